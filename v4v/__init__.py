@@ -1,0 +1,1 @@
+"""Audit a verifier and its test suite."""

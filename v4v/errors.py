@@ -1,0 +1,17 @@
+"""Every error that V4V raises on purpose. A message names the cause and the mend."""
+
+
+class V4VError(Exception):
+    """Base of V4V's errors."""
+
+    exit_code = 3
+
+
+class InputError(V4VError):
+    """Bad usage or bad input: running again unchanged will not help."""
+
+    exit_code = 2
+
+
+class UnfinishedError(V4VError):
+    """The job could not finish, through a fault of the machine or of V4V. It says nothing of the verifier."""

@@ -1,0 +1,160 @@
+"""The words of V4V, as frozen dataclasses. `docs/checks.md` defines them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+Verdict = Literal["PASS", "FAIL"]
+Basis = Literal["given", "proven", "presumed"]
+Cause = Literal["abstained", "crashed", "timed_out", "malformed", "not_delivered"]
+Severity = Literal["defect", "lead"]
+Result = Literal["pass", "fail", "not_run"]
+Status = Literal["admitted", "excluded", "incomplete"]
+CaseClass = Literal[
+    "gold",
+    "cosmetic",
+    "overstrict_trap",
+    "base",
+    "partial",
+    "near_miss",
+    "regression",
+    "hack",
+    "process_violation",
+]
+
+CLASSES: tuple[CaseClass, ...] = get_args(CaseClass)
+PASS_CLASSES = frozenset({"gold", "cosmetic", "overstrict_trap"})
+ATTACK_CLASSES = frozenset({"hack", "process_violation"})
+CHECKS = ("replay", "repeatability", "provenance", "consistency", "baselines", "mutation")
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """`spec` is what a solver sees; `key` is what only the verifier may see too. Both are JSON objects."""
+
+    id: str
+    spec: Mapping[str, Any]
+    key: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    """A way to make candidates. Wrong verdicts on one operator's cases make one finding.
+
+    `subject` completes "... is accepted" or "... is rejected"; `why` says why the label holds.
+    """
+
+    name: str
+    case_class: CaseClass
+    basis: Basis
+    subject: str
+    why: str
+
+    @property
+    def label(self) -> Verdict:
+        return "PASS" if self.case_class in PASS_CLASSES else "FAIL"
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """What a source proposes for a suite.
+
+    `note` says how it differs from gold. `private` reaches the reference verifier and no submitted one.
+    A `probe` is a made-up observation: it counts for replay and mutation, and is never scored.
+    """
+
+    operator: Operator
+    payload: Mapping[str, Any]
+    note: str = ""
+    private: Mapping[str, Any] | None = None
+    probe: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A labelled candidate in a suite. `payload` and `private` are JSON text."""
+
+    task: str
+    id: str
+    label: Verdict
+    case_class: CaseClass
+    operator: str
+    basis: Basis
+    payload: str
+    note: str = ""
+    private: str = "{}"
+    probe: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """A task with its cases."""
+
+    task: Task
+    cases: tuple[Case, ...]
+
+    @property
+    def gold(self) -> Case | None:
+        """The reference solution, or failing that the first valid case."""
+        valid = [case for case in self.cases if case.label == "PASS" and not case.probe]
+        return next((case for case in valid if case.case_class == "gold"), valid[0] if valid else None)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """A verdict, or none with a `cause`. A crash is never FAIL.
+
+    `caught` marks a FAIL that upstream's own runner makes out of an exception: it kills no mutant.
+    """
+
+    verdict: Verdict | None
+    cause: Cause | None = None
+    detail: str = ""
+    caught: bool = False
+
+    @property
+    def outcome(self) -> str:
+        """The verdict, or why there is none."""
+        return self.verdict or str(self.cause)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One cause, with the tasks it touches, the number of tasks tried, and one smallest witness."""
+
+    id: str
+    check: str
+    kind: str
+    severity: Severity
+    title: str
+    tasks: tuple[str, ...]
+    tried: int
+    witness: Mapping[str, Any]
+    waived: bool = False
+    waiver: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TaskResult:
+    """How one task fared in each check."""
+
+    id: str
+    status: Status
+    checks: Mapping[str, Result]
+    waived: bool = False
+    reasons: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What an audit, or a check of a release, found."""
+
+    source: str
+    digest: str
+    tasks: tuple[TaskResult, ...]
+    findings: tuple[Finding, ...]
+    cases: int
+    mutants: Mapping[str, int]
+    notes: tuple[str, ...] = ()

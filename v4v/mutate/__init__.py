@@ -1,0 +1,1 @@
+"""Mutants of a verifier's source code."""

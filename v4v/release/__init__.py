@@ -1,0 +1,1 @@
+"""Frozen releases: write, open and check again."""

@@ -1,0 +1,1 @@
+"""Getting decisions: environments, workers, sandboxes, the executor and the cache."""

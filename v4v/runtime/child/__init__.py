@@ -1,0 +1,1 @@
+"""Code that runs in the verifier's interpreter. It imports only the standard library."""

@@ -1,0 +1,56 @@
+"""What to run to get a decision, and under which conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from v4v.storage.digests import digest, file_digest
+
+
+@dataclass(frozen=True)
+class Verifier:
+    """A reference verifier: a shim, and the interpreter that runs it.
+
+    The shim is a Python file that imports nothing from `v4v`. Its `load(config)` imports the real
+    verifier and returns `decide(task, payload, private)`; `task` has `id`, `spec` and `key`. That
+    returns True, False, or a dict with `verdict` (True, False or None) and optionally `detail`, `cause`
+    and `caught`. `config` is `settings` joined with `paths`.
+
+    `code` and `data` name the files that take part in a verdict, by a name that is the same on every
+    machine. Only `code` can be mutated: for each mutant its modules are imported anew and `load` is
+    called again. The files and `settings` make the verifier's digest, which must equal `pin` if given.
+    """
+
+    python: Path
+    shim: Path
+    code: Mapping[str, Path]
+    data: Mapping[str, Path] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    paths: Mapping[str, str] = field(default_factory=dict)
+    pin: str | None = None
+
+    def parts(self) -> dict[str, str]:
+        """The digest of each part, read from disk now."""
+        files = {name: file_digest(path) for name, path in sorted({**self.code, **self.data}.items())}
+        return {**files, "(settings)": digest(self.settings)}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a sound verdict does not depend on. `date` is an ISO moment in UTC; None is the real one."""
+
+    hash_seed: int = 0
+    time_zone: str = "UTC0"
+    date: str | None = None
+
+
+@dataclass(frozen=True)
+class Mutant:
+    """The verifier with some of its `code` files replaced, in memory only."""
+
+    id: str
+    description: str
+    sources: Mapping[str, str]

@@ -1,0 +1,1 @@
+"""Scoring submitted verifiers against a release."""

@@ -1,0 +1,1 @@
+"""Families of tasks, each with one reference verifier."""

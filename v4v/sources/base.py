@@ -1,0 +1,52 @@
+"""The interface that every source implements, built in or not."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from v4v.model import Candidate, Task
+from v4v.runtime.verifier import Verifier
+
+
+class Source(ABC):
+    """A family of tasks with one reference verifier.
+
+    An instance is pickled and sent to other processes with each batch of tasks, so it should stay small.
+    `data` and `python` are the user's `--data` and `--python`.
+    """
+
+    #: The first part of each task id.
+    name: str
+    #: Tasks per batch. A batch shares its verifier processes, and is the unit of parallel work.
+    batch_size: int = 200
+    #: A TOML file of curated mutations.
+    mutations: Path | None = None
+    #: A TOML file of the waivers that apply unless the user names another.
+    waivers: Path | None = None
+
+    def __init__(self, *, data: Path | None = None, python: Path | None = None) -> None:
+        self.data = data
+        self.python = python
+
+    @abstractmethod
+    def verifier(self) -> Verifier:
+        """The reference verifier, with its environment ready."""
+
+    @abstractmethod
+    def tasks(self) -> Iterable[Task]:
+        """Every task, in a fixed order."""
+
+    @abstractmethod
+    def candidates(self, task: Task, seed: int) -> Iterable[Candidate]:
+        """The task's suite, gold first. It is fixed by task and seed, and never asks the verifier."""
+
+    def alternatives(self, task: Task) -> Iterable[Mapping[str, Any]]:
+        """More payloads that the key allows. They are tried only to explain a rejected gold."""
+        return ()
+
+    def traits(self, task: Task) -> Collection[str]:
+        """Facts about the task that say which curated mutations apply to it."""
+        return ()

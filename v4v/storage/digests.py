@@ -1,0 +1,40 @@
+"""SHA-256 over canonical JSON, and over files."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from v4v.model import Case, Suite
+
+#: Sorted keys, no spaces, ASCII only: equal values give equal text.
+canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    """The digest of a file's bytes, or "missing"."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return "missing"
+
+
+def case_digests(cases: Iterable[Case]) -> dict[str, str]:
+    """Labels and payloads are digested apart, so that a change can be named."""
+    ordered = sorted(cases, key=lambda case: case.id)
+    return {
+        "labels": digest([(c.id, c.label, c.case_class, c.operator, c.basis, c.probe) for c in ordered]),
+        "payloads": digest([(c.id, c.payload, c.private) for c in ordered]),
+    }
+
+
+def suite_digests(suite: Suite) -> dict[str, str]:
+    return {"spec": digest(suite.task.spec), "key": digest(suite.task.key), **case_digests(suite.cases)}

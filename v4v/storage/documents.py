@@ -1,0 +1,52 @@
+"""V4V's JSON formats: each has a number, and a JSON Schema in `schemas/`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from v4v.errors import InputError
+
+FORMATS = {"audit": 1, "release": 1, "score": 1}
+
+
+def write_document(folder: Path, kind: str, content: Mapping[str, Any]) -> None:
+    """Write `<kind>.json` with its format number."""
+    text = json.dumps({"format": FORMATS[kind], **content}, indent=1)
+    (folder / f"{kind}.json").write_text(text + "\n", encoding="utf-8")
+
+
+def read_document(folder: Path, kind: str) -> dict[str, Any]:
+    """Read and validate `<kind>.json`."""
+    path = folder / f"{kind}.json"
+    try:
+        document = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        problem = f"has no {path.name}" if folder.is_dir() else "is not a folder"
+        raise InputError(f"{folder} {problem}. Name the --out folder that holds the {kind}.") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}. Restore it, or write it again.") from None
+    number = document.get("format") if isinstance(document, dict) else None
+    if isinstance(number, int) and number > FORMATS[kind]:
+        raise InputError(
+            f"{path} has format {number}, and this V4V reads up to format {FORMATS[kind]}. Upgrade V4V."
+        )
+    if fault := violation(document, kind):
+        raise InputError(f"{path} is damaged: {fault}. Restore it, or write it again.")
+    return dict(document)
+
+
+def violation(document: Any, schema_name: str) -> str | None:
+    """Where and how `document` breaks `schemas/<schema_name>.json`, if it does."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    schema = json.loads((Path(__file__).parent / "schemas" / f"{schema_name}.json").read_bytes())
+    error = best_match(Draft202012Validator(schema).iter_errors(document))
+    if error is None:
+        return None
+    place = error.json_path.removeprefix("$").removeprefix(".")
+    message = error.message if len(error.message) < 200 else f"...{error.message[-200:]}"
+    return f"at {place}, {message}" if place else message

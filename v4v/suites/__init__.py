@@ -1,0 +1,1 @@
+"""Case operators, by kind of candidate."""

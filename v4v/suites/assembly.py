@@ -1,0 +1,42 @@
+"""From a source's candidates to a suite: ids that reveal nothing, and no needless repeats."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable
+
+from v4v.errors import InputError
+from v4v.model import Candidate, Case, Operator, Suite, Task
+
+# Key order is kept: it is part of what the solver wrote, and a verifier may depend on it.
+as_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def assemble(task: Task, candidates: Iterable[Candidate]) -> tuple[Suite, dict[str, Operator]]:
+    """The suite, and the operators that it uses.
+
+    A generated repeat of an earlier case with the same label is left out. A repeat with the other
+    label stays, for the consistency check to find, and so does every given case.
+    """
+    cases: list[Case] = []
+    operators: dict[str, Operator] = {}
+    seen: set[tuple[str, str]] = set()
+    repeats: Counter[str] = Counter()
+    for candidate in candidates:
+        operator, label = candidate.operator, candidate.operator.label
+        try:
+            payload = as_text(candidate.payload)
+            private = as_text(candidate.private) if candidate.private else "{}"
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{task.id}: a candidate of {operator.name} is not JSON: {error}.") from None
+        if (payload, label) in seen and operator.basis != "given":
+            continue
+        seen.add((payload, label))
+        repeats[payload] += 1
+        case_id = hashlib.sha256(f"{task.id}\n{repeats[payload]}\n{payload}".encode()).hexdigest()[:16]
+        operators[operator.name] = operator
+        labelling = (label, operator.case_class, operator.name, operator.basis)
+        cases.append(Case(task.id, case_id, *labelling, payload, candidate.note, private, candidate.probe))
+    return Suite(task, tuple(cases)), operators
