@@ -32,11 +32,16 @@ CHECKS = ("replay", "repeatability", "provenance", "consistency", "baselines", "
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """`spec` is what a solver sees; `key` is what only the verifier may see too. Both are JSON objects."""
+    """`spec` is what a solver sees; `key` is what only the verifier may see too. Both are JSON objects.
+
+    `material` is any more JSON that the source needs to make the task's cases, such as a user's rows.
+    No verifier sees it, and no release keeps it.
+    """
 
     id: str
     spec: Mapping[str, Any]
     key: Mapping[str, Any]
+    material: Any = None
 
 
 @dataclass(frozen=True, slots=True)

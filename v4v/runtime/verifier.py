@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from v4v.errors import UnfinishedError, V4VError
 from v4v.storage.digests import digest, file_digest
 
 
@@ -17,7 +18,7 @@ class Verifier:
     The shim is a Python file that imports nothing from `v4v`. Its `load(config)` imports the real
     verifier and returns `decide(task, payload, private)`; `task` has `id`, `spec` and `key`. That
     returns True, False, or a dict with `verdict` (True, False or None) and optionally `detail`, `cause`
-    and `caught`. `config` is `settings` joined with `paths`.
+    and `caught`. `config` is `settings` joined with `paths`. Calls share `task`, so it must not be changed.
 
     `code` and `data` name the files that take part in a verdict, by a name that is the same on every
     machine. Only `code` can be mutated: for each mutant its modules are imported anew and `load` is
@@ -31,6 +32,13 @@ class Verifier:
     settings: Mapping[str, Any] = field(default_factory=dict)
     paths: Mapping[str, str] = field(default_factory=dict)
     pin: str | None = None
+    #: What it means if the shim does not load: a fault of the machine, or of the user's input.
+    load_error: type[V4VError] = UnfinishedError
+
+    def places(self) -> list[Path]:
+        """The folders that it reads."""
+        files = [self.shim, self.python.parent, *self.code.values(), *self.data.values()]
+        return [*(file.parent for file in files), *map(Path, self.paths.values())]
 
     def parts(self) -> dict[str, str]:
         """The digest of each part, read from disk now."""

@@ -22,6 +22,8 @@ class Source(ABC):
     name: str
     #: Tasks per batch. A batch shares its verifier processes, and is the unit of parallel work.
     batch_size: int = 200
+    #: Seconds for one verdict, unless the user says otherwise.
+    timeout: float = 10.0
     #: A TOML file of curated mutations.
     mutations: Path | None = None
     #: A TOML file of the waivers that apply unless the user names another.

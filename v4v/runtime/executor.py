@@ -1,0 +1,57 @@
+"""Running batches side by side."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from typing import TypeVar
+
+from v4v.errors import UnfinishedError
+
+Batch = TypeVar("Batch")
+Output = TypeVar("Output")
+
+
+def default_jobs() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def each(work: Callable[[Batch], Output], batches: Sequence[Batch], jobs: int | None) -> Iterator[Output]:
+    """Yield each batch's output as it is ready. If the caller stops, so does all work."""
+    jobs = min(jobs or default_jobs(), len(batches))
+    if jobs <= 1:
+        yield from map(work, batches)
+        return
+    # A fork, so that a program that calls V4V needs no `if __name__ == "__main__"`.
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _follow, (os.getpid(),))
+    try:
+        for future in as_completed(pool.submit(work, batch) for batch in batches):
+            yield future.result()
+    except BrokenProcessPool:
+        raise UnfinishedError(
+            "One of V4V's processes was killed, perhaps for lack of memory. Run again, with fewer --jobs."
+        ) from None
+    except BaseException:
+        for process in list(pool._processes.values()):
+            process.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
