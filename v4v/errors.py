@@ -15,3 +15,7 @@ class InputError(V4VError):
 
 class UnfinishedError(V4VError):
     """The job could not finish, through a fault of the machine or of V4V. It says nothing of the verifier."""
+
+
+class Unavailable(V4VError):
+    """Raised by a source for a task that cannot be audited here. The task is then incomplete."""

@@ -43,6 +43,10 @@ class Task:
     key: Mapping[str, Any]
     material: Any = None
 
+    @property
+    def shows_something(self) -> bool:
+        return any(value for name, value in self.spec.items() if name not in ("verifier_form", "public_contract"))
+
 
 @dataclass(frozen=True, slots=True)
 class Operator:
@@ -95,10 +99,11 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class Suite:
-    """A task with its cases."""
+    """A task with its cases. `disputed` ones count for no check."""
 
     task: Task
     cases: tuple[Case, ...]
+    disputed: tuple[Case, ...] = ()
 
     @property
     def gold(self) -> Case | None:

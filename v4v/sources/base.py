@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from v4v.model import Candidate, Task
 from v4v.runtime.verifier import Verifier
+from v4v.storage.digests import file_digest
 
 
 class Source(ABC):
@@ -52,3 +55,17 @@ class Source(ABC):
     def traits(self, task: Task) -> Collection[str]:
         """Facts about the task that say which curated mutations apply to it."""
         return ()
+
+    def notes(self) -> Iterable[str]:
+        """What the reader of an audit should know about how this source was read."""
+        return ()
+
+    def building(self) -> AbstractContextManager[object]:
+        """Entered around the calls of `candidates` for one batch, for a source that needs a process."""
+        return nullcontext()
+
+    def version(self, verifier: Verifier) -> Any:
+        """JSON that changes whenever cached results of unchanged tasks must not be reused."""
+        modules = (sys.modules[kind.__module__] for kind in type(self).__mro__)
+        files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
+        return [str(verifier.python), [file_digest(file) for file in (verifier.shim, *files)]]

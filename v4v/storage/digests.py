@@ -27,14 +27,24 @@ def file_digest(path: Path) -> str:
         return "missing"
 
 
-def case_digests(cases: Iterable[Case]) -> dict[str, str]:
-    """Labels and payloads are digested apart, so that a change can be named."""
+def canonical_text(text: str) -> str:
+    """JSON text with its keys sorted. Text that is no JSON, as in a damaged release, stays as it is."""
+    try:
+        return canonical(json.loads(text))
+    except (ValueError, RecursionError):
+        return text
+
+
+def suite_digests(suite: Suite) -> dict[str, str]:
+    """Each part is digested apart, so that a change can be named."""
+    task = suite.task
+    given = {"spec": digest(task.spec), "key": digest(task.key), "material": digest(task.material)}
+    return {**given, **_case_digests(suite.cases), "disputed": digest(_case_digests(suite.disputed))}
+
+
+def _case_digests(cases: Iterable[Case]) -> dict[str, str]:
     ordered = sorted(cases, key=lambda case: case.id)
     return {
         "labels": digest([(c.id, c.label, c.case_class, c.operator, c.basis, c.probe) for c in ordered]),
         "payloads": digest([(c.id, c.payload, c.private) for c in ordered]),
     }
-
-
-def suite_digests(suite: Suite) -> dict[str, str]:
-    return {"spec": digest(suite.task.spec), "key": digest(suite.task.key), **case_digests(suite.cases)}

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
+from v4v.storage.text import read_text
 
 FORMATS = {"audit": 1, "release": 1, "score": 1}
+_TOML_BYTES = 8 << 20
 
 
 def write_document(folder: Path, kind: str, content: Mapping[str, Any]) -> None:
@@ -36,6 +39,17 @@ def read_document(folder: Path, kind: str) -> dict[str, Any]:
     if fault := violation(document, kind):
         raise InputError(f"{path} is damaged: {fault}. Restore it, or write it again.")
     return dict(document)
+
+
+def read_toml(path: Path, schema_name: str) -> dict[str, Any]:
+    """Read and validate a TOML file that a user wrote."""
+    try:
+        document = tomllib.loads(read_text(path, _TOML_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    if fault := violation(document, schema_name):
+        raise InputError(f"{path}: {fault}.")
+    return document
 
 
 def violation(document: Any, schema_name: str) -> str | None:

@@ -38,5 +38,6 @@ def assemble(task: Task, candidates: Iterable[Candidate]) -> tuple[Suite, dict[s
         case_id = hashlib.sha256(f"{task.id}\n{repeats[payload]}\n{payload}".encode()).hexdigest()[:16]
         operators[operator.name] = operator
         labelling = (label, operator.case_class, operator.name, operator.basis)
-        cases.append(Case(task.id, case_id, *labelling, payload, candidate.note, private, candidate.probe))
+        note = candidate.note.encode(errors="backslashreplace").decode()
+        cases.append(Case(task.id, case_id, *labelling, payload, note, private, candidate.probe))
     return Suite(task, tuple(cases)), operators

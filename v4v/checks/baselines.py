@@ -1,0 +1,36 @@
+"""C5: always-accept, always-reject and exact-match-to-gold each get at least one case wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from v4v.checks.base import Bench, Evidence, Outcome
+from v4v.model import Case, Suite
+from v4v.storage.digests import canonical_text
+
+_MENDS = {
+    "always-accept": "a wrong solution",
+    "always-reject": "a valid solution",
+    "exact-match": "a valid solution that differs from gold",
+}
+
+
+def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
+    return {suite.task.id: _judge(suite) for suite in suites}
+
+
+def _judge(suite: Suite) -> Outcome:
+    gold = canonical_text(suite.gold.payload) if suite.gold else None
+    accepts: dict[str, Callable[[Case], bool]] = {
+        "always-accept": lambda case: True,
+        "always-reject": lambda case: False,
+        "exact-match": lambda case: canonical_text(case.payload) == gold,
+    }
+    cases = [case for case in suite.cases if not case.probe]
+    perfect = [name for name, accept in accepts.items() if all(accept(c) == (c.label == "PASS") for c in cases)]
+    if not perfect:
+        return Outcome()
+    summary = f"{perfect[0]} gets all {len(cases)} right; add {_MENDS[perfect[0]]}"
+    witness = {"baselines": perfect, "summary": summary}
+    title = "the cases are too few to tell a trivial verifier from a real one"
+    return Outcome((Evidence("weak_suite", "trivial", "lead", title, witness, size=len(cases), thin=True),))

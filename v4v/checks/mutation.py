@@ -1,0 +1,59 @@
+"""C6: with one check of the verifier switched off, some case gets another valid decision."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from v4v.checks.base import Bench, Evidence, Outcome, all_cases
+from v4v.model import Suite
+from v4v.mutate.curated import Mutation
+from v4v.mutate.fates import fate
+
+_WHY = {
+    "survived": "no verdict changes",
+    "crash_only": "cases only crash, which is no kill",
+    "timeout": "cases only time out, which is no kill",
+}
+
+
+def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
+    bench.reference(all_cases(suites))
+    traits = {suite.task.id: set(bench.source.traits(suite.task)) for suite in suites}
+    fates: dict[str, dict[Mutation, str]] = {suite.task.id: {} for suite in suites}
+    for mutation in bench.mutations:
+        subjects = [suite for suite in suites if mutation.needs <= traits[suite.task.id]]
+        for task, result in _try(mutation, subjects, bench).items():
+            fates[task][mutation] = result
+    return {suite.task.id: _outcome(suite, fates[suite.task.id]) for suite in suites}
+
+
+def _try(mutation: Mutation, suites: Sequence[Suite], bench: Bench) -> dict[str, str]:
+    """The mutation's fate in each task. Likely killers go first, and most tasks need no other case."""
+    fates = {suite.task.id: "survived" for suite in suites}
+    seen = defaultdict(list)
+    for likely in (True, False):
+        alive = all_cases(suite for suite in suites if fates[suite.task.id] != "killed")
+        cases = [c for c in alive if (c.operator in mutation.likely) == likely and bench.decided[c.id].verdict]
+        expected = [bench.decided[case.id].outcome for case in cases]
+        decisions = bench.runner.decide_mutant(mutation.mutant, cases, expected, "task")
+        for case, before, after in zip(cases, expected, decisions, strict=True):
+            if after:
+                seen[case.task].append((before, after))
+        fates |= {task: fate(pairs) for task, pairs in seen.items()}
+    return fates
+
+
+def _outcome(suite: Suite, fates: dict[Mutation, str]) -> Outcome:
+    if not fates:
+        return Outcome(not_run="no mutation applies to this task")
+    evidence = []
+    for mutation, result in fates.items():
+        if result != "killed":
+            mutant = mutation.mutant
+            witness = {"mutant": mutant.id, "summary": f"with mutant {mutant.id}, {_WHY[result]}"}
+            title = f"no case notices when {mutant.description}"
+            size = len(suite.cases)
+            evidence.append(Evidence("surviving_mutant", mutant.id, "lead", title, witness, size=size, thin=True))
+    by_id = {mutation.mutant.id: result for mutation, result in fates.items()}
+    return Outcome(tuple(evidence), tuple(by_id), mutants=by_id)

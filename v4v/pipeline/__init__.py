@@ -1,0 +1,1 @@
+"""Source -> suites -> checks -> findings. Start reading at `audit.py`."""

@@ -1,0 +1,152 @@
+"""An audit: source -> suites -> checks -> findings."""
+
+from __future__ import annotations
+
+import functools
+import pickle
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from v4v.checks import provenance
+from v4v.checks.base import Bench, Recorded
+from v4v.errors import InputError
+from v4v.findings import Judge
+from v4v.model import CHECKS, Report, Suite, Task
+from v4v.mutate import curated
+from v4v.mutate.fates import FATES
+from v4v.pipeline.batch import Examined, Plan, audit_batch, batches
+from v4v.pipeline.witnesses import witnessed
+from v4v.runtime import bubblewrap, executor
+from v4v.runtime.cache import Cache
+from v4v.sources.base import Source
+from v4v.sources.selection import select
+from v4v.storage.digests import digest
+
+#: Told what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Options:
+    tasks: Sequence[str] = ()
+    checks: Sequence[str] = CHECKS
+    waivers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    seed: int = 0
+    jobs: int | None = None
+    timeout: float | None = None
+    cache: bool = True
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The report, and what it rests on."""
+
+    report: Report
+    plan: Plan
+    parts: Mapping[str, str]
+    tasks: Sequence[Task]
+    examined: Mapping[str, Examined]
+    mutants: Sequence[Mapping[str, Any]]
+
+
+def audit(source: Source, options: Options, progress: Progress) -> Audit:
+    verifier = source.verifier()
+    parts = verifier.parts()
+    tasks = _tasks(source, options.tasks)
+    mutations = curated.load(source.mutations, verifier) if "mutation" in options.checks else []
+    judge = Judge(source.name, options.waivers)
+    plan = Plan(source, verifier, judge, options.checks, mutations, options.timeout or source.timeout, options.seed)
+
+    done: dict[str, Examined] = {}
+    for finished in _examine(plan, parts, tasks, options):
+        done |= {each.task: each for each in finished}
+        progress("tasks", len(done), len(tasks))
+    examined = {task.id: done[task.id] for task in tasks}
+    if "provenance" in options.checks:
+        _read_again(plan, parts, examined)
+
+    mutants = list(mutant_table(plan, examined))
+    report = conclude(plan, tasks, examined, mutants)
+    complete = not options.tasks and set(options.checks) == set(CHECKS)
+    notes = (*source.notes(), *report.notes, *judge.notes(list(report.findings), complete))
+    return Audit(replace(report, notes=notes), plan, parts, tasks, examined, mutants)
+
+
+def conclude(
+    plan: Plan, tasks: Sequence[Task], examined: Mapping[str, Examined], mutants: Sequence[Mapping[str, Any]]
+) -> Report:
+    outcomes = {name: each.outcomes for name, each in examined.items()}
+    results = tuple(plan.judge.result(name, found) for name, found in outcomes.items())
+    with plan.runner(tasks) as runner:
+        findings = tuple(witnessed(*pair, examined, runner) for pair in plan.judge.findings(outcomes))
+    counts = {name: sum(mutant["fates"].get(name, 0) for mutant in mutants) for name in FATES}
+    counts = {"total": sum(counts.values()), **counts}
+    fingerprint = digest(
+        [
+            [(result.id, result.checks, examined[result.id].digests) for result in results],
+            [(finding.id, finding.tasks, finding.waived) for finding in findings],
+            counts,
+        ]
+    )
+    problem = bubblewrap.problem() if mutants else None
+    notes = (f"Mutants ran with your rights and no sandbox: {problem}.",) if problem else ()
+    cases = sum(each.count for each in examined.values())
+    return Report(plan.source.name, fingerprint, results, findings, cases, counts, notes)
+
+
+def mutant_table(plan: Plan, examined: Mapping[str, Examined]) -> Iterator[dict[str, Any]]:
+    """Each curated mutation, with the number of tasks in which it met each fate."""
+    outcomes = [each.outcomes["mutation"].mutants for each in examined.values() if "mutation" in each.outcomes]
+    for mutation in plan.mutations:
+        mutant = mutation.mutant
+        fates = Counter(fates[mutant.id] for fates in outcomes if mutant.id in fates)
+        yield {"id": mutant.id, "description": mutant.description, "diff": mutation.diff, "fates": dict(fates)}
+
+
+def _tasks(source: Source, patterns: Sequence[str]) -> list[Task]:
+    tasks: dict[str, Task] = {}
+    for task in source.tasks():
+        if task.id in tasks or not task.id.startswith(f"{source.name}/"):
+            problem = "comes twice" if task.id in tasks else f"does not begin with {source.name}/"
+            raise InputError(f"The task id {task.id} {problem}. Mend the source.")
+        tasks[task.id] = task
+    if not tasks:
+        raise InputError(f"The source {source.name} has no tasks.")
+    return [tasks[name] for name in select(list(tasks), patterns)]
+
+
+def _examine(
+    plan: Plan, parts: Mapping[str, str], tasks: Sequence[Task], options: Options
+) -> Iterator[list[Examined]]:
+    """Results from the cache, then those of each batch as it ends.
+
+    One case can sway another in its batch, so a task's result is reused only with the same company.
+    """
+    cache = Cache(options.cache)
+    mutations = [(m.mutant.id, m.mutant.description, m.diff, sorted(m.needs)) for m in plan.mutations]
+    settings = [sorted(plan.checks), sorted(plan.judge.waivers), plan.seed, plan.timeout, mutations]
+    setting = digest([parts, plan.source.version(plan.verifier), settings])
+    keys: dict[str, str] = {}
+    groups = batches(tasks, plan.source.batch_size)
+    for group in groups:
+        keys |= dict.fromkeys((t.id for t in group), digest([setting, [(t.id, t.spec, t.key, t.material) for t in group]]))
+    stored = cache.read(keys)
+    stale = [group for group in groups if not all(task.id in stored for task in group)]
+    redone = {task.id for group in stale for task in group}
+    yield [pickle.loads(value) for name, value in stored.items() if name not in redone]
+    for finished in executor.each(functools.partial(audit_batch, plan), stale, options.jobs):
+        if options.cache and plan.verifier.parts() == parts:
+            cache.write((each.task, keys[each.task], pickle.dumps(each)) for each in finished)
+        yield finished
+
+
+def _read_again(plan: Plan, parts: Mapping[str, str], examined: Mapping[str, Examined]) -> None:
+    """Provenance of a first audit: nothing has changed on disk while it ran."""
+    now = {task.id: task for task in plan.source.tasks() if task.id in examined}
+    suites = [Suite(now.get(name) or Task(name, {}, {}), ()) for name in examined]
+    then = {name: {p: e.digests[p] for p in ("spec", "key", "material")} for name, e in examined.items()}
+    bench = Bench(plan.source, plan.runner(()), recorded=Recorded(parts, then))
+    for name, outcome in provenance.check(suites, bench).items():
+        examined[name].outcomes["provenance"] = outcome

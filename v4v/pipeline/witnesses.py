@@ -1,0 +1,45 @@
+"""Giving each finding a witness that has been confirmed alone, on the unmodified verifier."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from v4v.checks.base import Evidence
+from v4v.model import Case, Finding
+from v4v.pipeline.batch import Examined
+from v4v.runtime.runner import Runner
+from v4v.storage.tables import to_case, verdict_of
+
+_ATTEMPTS = 5
+
+
+def witnessed(
+    finding: Finding, members: Sequence[tuple[str, Evidence]], examined: Mapping[str, Examined], runner: Runner
+) -> Finding:
+    if "case" not in finding.witness:
+        return finding
+    if finding.check != "replay":
+        return replace(finding, witness=_describe(*members[0], examined)[1])
+    for task, evidence in members[:_ATTEMPTS]:
+        case, witness = _describe(task, evidence, examined)
+        # A time-out would cost its whole time twice over if a fork were tried first.
+        decision = runner.decide_alone(case, cold=witness["verdict"] is None)
+        if decision.verdict == witness["verdict"]:
+            return replace(finding, witness={**witness, "detail": decision.detail, "confirmed": True})
+    witness = {**_describe(*members[0], examined)[1], "confirmed": False}
+    return replace(finding, title=f"{finding.title}, though not when tried alone", witness=witness)
+
+
+def _describe(task: str, evidence: Evidence, examined: Mapping[str, Examined]) -> tuple[Case, dict[str, Any]]:
+    row = next(row for row in examined[task].rows() if to_case(row).id == evidence.witness["case"])
+    case = to_case(row)
+    payload: Any = case.payload
+    with contextlib.suppress(ValueError):  # A damaged release may hold anything.
+        payload = json.loads(case.payload)
+    labelling = {"label": case.label, "class": case.case_class, "operator": case.operator, "basis": case.basis}
+    seen = {"verdict": verdict_of(row), "payload": payload, "summary": case.note or case.operator}
+    return case, {"task": task, **labelling, **seen, **evidence.witness}

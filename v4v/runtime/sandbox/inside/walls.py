@@ -1,0 +1,93 @@
+"""The Linux calls that set each case apart from the others, within the view that bubblewrap built."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+
+NOBODY = 65534
+
+_NEWNS, _NEWIPC, _NEWUSER, _NEWPID, _NEWNET = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
+_RDONLY, _NOSUID, _NODEV, _NOEXEC, _REMOUNT, _BIND = 1, 2, 4, 8, 32, 4096
+_SET_DUMPABLE, _SET_SECCOMP, _SECCOMP_FILTER, _CAPABILITY_VERSION = 4, 22, 2, 0x20080522
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_no_capabilities = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+
+
+class _Filter(ctypes.Structure):
+    _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
+
+
+def enter(seccomp: bytes) -> int:
+    """Become an unprivileged user who may make namespaces, in a user namespace of this process's own.
+
+    Returns a descriptor of the new process namespace, for `fork_alone` to come home to.
+    """
+    if os.getuid() == 0:
+        # Bubblewrap covers parts of root's /proc, and the kernel then refuses others a fresh one.
+        _mount("proc", "/proc", _NOSUID | _NODEV | _NOEXEC)
+        os.setgroups([])
+        os.setgid(NOBODY)
+        os.setuid(NOBODY)
+        set_dumpable(True)
+    user, group = os.getuid(), os.getgid()
+    _call("unshare", _NEWUSER | _NEWNS | _NEWPID)
+    maps = {"setgroups": "deny", "uid_map": f"{NOBODY} {user} 1", "gid_map": f"{NOBODY} {group} 1"}
+    for name, text in maps.items():
+        with open(f"/proc/self/{name}", "w") as stream:
+            stream.write(text)
+    if first := os.fork():
+        os._exit(bool(os.waitpid(first, 0)[1]))
+    for name in os.listdir("/dev"):
+        # Read-only, or the time stamp of /dev/null would carry a message to the next case.
+        if not os.path.islink(device := f"/dev/{name}"):
+            locked = os.statvfs(device).f_flag & (_NOSUID | _NODEV | _NOEXEC)
+            _mount("none", device, _REMOUNT | _BIND | _RDONLY | locked)
+    home = os.open("/proc/self/ns/pid", os.O_RDONLY)
+    set_dumpable(False)
+    _call("prctl", _SET_SECCOMP, _SECCOMP_FILTER, ctypes.byref(_Filter(len(seccomp) // 8, seccomp)))
+    return home
+
+
+def fork_alone(home: int) -> int:
+    """Fork the first process of a new process namespace. When it ends, the kernel kills all the others."""
+    _call("unshare", _NEWPID)
+    child = os.fork()
+    if child:
+        _call("setns", home, _NEWPID)
+    return child
+
+
+def enclose(scratch: int) -> None:
+    """Take new mount, network and IPC namespaces, with an empty /tmp and /case and a fresh /proc."""
+    _call("unshare", _NEWNS | _NEWIPC | _NEWNET)
+    _mount("proc", "/proc", _NOSUID | _NODEV | _NOEXEC, "subset=pid")
+    _mount("tmpfs", "/tmp", _NOSUID | _NODEV, f"size={scratch},nr_inodes=16384")
+    _mount("tmpfs", "/case", _NOSUID | _NODEV, "mode=755")
+
+
+def seal() -> None:
+    """Make /case read-only, and give up for good the right to change anything of the above."""
+    _mount("none", "/case", _REMOUNT | _BIND | _RDONLY | _NOSUID | _NODEV)
+    _call("capset", *_no_capabilities)
+
+
+def set_dumpable(dumpable: bool) -> None:
+    """The memory and descriptors of a process that is not dumpable are closed to others of its user."""
+    _call("prctl", _SET_DUMPABLE, int(dumpable))
+
+
+def _mount(kind: str, target: str, flags: int, options: str = "") -> None:
+    _call("mount", kind.encode(), target.encode(), kind.encode(), flags, options.encode())
+
+
+def _call(name: str, *arguments: object) -> None:
+    if getattr(_libc, name)(*arguments):
+        number = ctypes.get_errno()
+        raise OSError(number, f"{name}: {os.strerror(number)}")
+
+
+# Looked up once here, and not again after every fork.
+for _name in ("mount", "capset"):
+    getattr(_libc, _name, None)
