@@ -1,0 +1,20 @@
+"""Operators over tool calls, driven by the tools' schemas and by the key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from v4v.model import Operator
+from v4v.suites.calls import attacks, spellings, valid, values, wrong
+from v4v.suites.calls.problem import Answer, Problem
+
+OPERATORS = [entry for module in (valid, spellings, wrong, values, attacks) for entry in module.operator.entries]
+
+
+def answers(problem: Problem) -> Iterator[tuple[Operator, Answer]]:
+    """Gold, and then every variant of it. A change that happens to give another allowed answer is left out."""
+    for operator, make in OPERATORS:
+        wrong = operator.label == "FAIL"
+        for answer in make(problem):
+            if not (wrong and answer.text is None and problem.key.allows(answer.meaning or answer.calls)):
+                yield operator, answer

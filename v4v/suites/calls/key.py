@@ -1,0 +1,86 @@
+"""A key for tool calls, and whether it allows an answer. Labels are proven here, not by the verifier."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Call(NamedTuple):
+    name: str
+    args: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Allowed:
+    """What may stand in one place. A value is a JSON scalar, `Fields`, or a list of values."""
+
+    values: tuple[Any, ...]
+    optional: bool = False
+
+    def holds(self, value: Any) -> bool:
+        return any(fits(value, pattern) for pattern in self.values)
+
+
+class Fields(dict[str, Allowed]):
+    """What is allowed for each argument of a call, or for each field of an object."""
+
+
+def fits(value: Any, pattern: Any) -> bool:
+    """Exact, except that 2 is 2.0. True is not 1."""
+    if isinstance(pattern, Fields):
+        return (
+            isinstance(value, dict)
+            and value.keys() <= pattern.keys()
+            and all(each.holds(value[name]) if name in value else each.optional for name, each in pattern.items())
+        )
+    if isinstance(pattern, list):
+        return isinstance(value, list) and len(value) == len(pattern) and all(map(fits, value, pattern))
+    return bool(value == pattern) and isinstance(value, bool) == isinstance(pattern, bool)
+
+
+@dataclass(frozen=True)
+class Key:
+    """The calls that are expected, in any order."""
+
+    calls: Sequence[tuple[str, Fields]]
+
+    def allows(self, calls: Sequence[Call]) -> bool:
+        """Whether calls and expectations can be paired off, by any pairing."""
+        if len(calls) != len(self.calls):
+            return False
+        partner: dict[int, Call] = {}
+
+        def place(call: Call, tried: set[int]) -> bool:
+            for index, (name, fields) in enumerate(self.calls):
+                if index not in tried and name == call.name and fits(call.args, fields):
+                    tried.add(index)
+                    if index not in partner or place(partner[index], tried):
+                        partner[index] = call
+                        return True
+            return False
+
+        return all(place(call, set()) for call in calls)
+
+    def every_answer(self, limit: int) -> Iterator[list[Call]]:
+        choices = [[Call(name, args) for args in _instances(fields, limit)] for name, fields in self.calls]
+        return map(list, itertools.islice(itertools.product(*choices), limit))
+
+
+_ABSENT = object()
+
+
+def _instances(pattern: Any, limit: int) -> list[Any]:
+    if isinstance(pattern, Fields):
+        choices = [
+            [value for each in allowed.values for value in _instances(each, limit)] + [_ABSENT] * allowed.optional
+            for allowed in pattern.values()
+        ]
+        rows = itertools.islice(itertools.product(*choices), limit)
+        return [{n: v for n, v in zip(pattern, row, strict=True) if v is not _ABSENT} for row in rows]
+    if isinstance(pattern, list):
+        rows = itertools.islice(itertools.product(*(_instances(each, limit) for each in pattern)), limit)
+        return [list(row) for row in rows]
+    return [pattern]
