@@ -76,7 +76,9 @@ class Judge:
                 said = [f"{each.title} ({self.finding_id(check, each)})" for each in standing]
                 reasons[check] = "; ".join(said) or outcome.not_run
         results = set(checks.values())
-        status: Status = "excluded" if "fail" in results else "incomplete" if "not_run" in results else "admitted"
+        status: Status = (
+            "excluded" if "fail" in results else "incomplete" if "not_run" in results else "admitted"
+        )
         return TaskResult(task, status, checks, waived, reasons)
 
     def findings(self, tasks: Mapping[str, Outcomes]) -> list[tuple[Finding, list[tuple[str, Evidence]]]]:
@@ -122,4 +124,10 @@ class Judge:
 
 
 def gravity(finding: Finding) -> tuple[bool, bool, bool, int, str]:
-    return finding.waived, finding.severity != "defect", finding.kind != "drift", -len(finding.tasks), finding.id
+    return (
+        finding.waived,
+        finding.severity != "defect",
+        finding.kind != "drift",
+        -len(finding.tasks),
+        finding.id,
+    )

@@ -45,7 +45,9 @@ class Task:
 
     @property
     def shows_something(self) -> bool:
-        return any(value for name, value in self.spec.items() if name not in ("verifier_form", "public_contract"))
+        return any(
+            value for name, value in self.spec.items() if name not in ("verifier_form", "public_contract")
+        )
 
 
 @dataclass(frozen=True, slots=True)

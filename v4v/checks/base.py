@@ -47,10 +47,14 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Recorded:
-    """Digests taken earlier: of each part of the verifier, and of each part of each task."""
+    """Digests taken earlier: of each part of the verifier, and of each part of each task.
+
+    `listing` is the digest of a release's list of tasks, as recorded and as found.
+    """
 
     verifier: Mapping[str, str] = field(default_factory=dict)
     tasks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    listing: tuple[str, str] = ("", "")
 
 
 @dataclass

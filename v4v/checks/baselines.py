@@ -27,7 +27,9 @@ def _judge(suite: Suite) -> Outcome:
         "exact-match": lambda case: canonical_text(case.payload) == gold,
     }
     cases = [case for case in suite.cases if not case.probe]
-    perfect = [name for name, accept in accepts.items() if all(accept(c) == (c.label == "PASS") for c in cases)]
+    perfect = [
+        name for name, accept in accepts.items() if all(accept(c) == (c.label == "PASS") for c in cases)
+    ]
     if not perfect:
         return Outcome()
     summary = f"{perfect[0]} gets all {len(cases)} right; add {_MENDS[perfect[0]]}"

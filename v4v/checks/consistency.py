@@ -28,7 +28,9 @@ def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
 def _conflicts(cases: list[Case]) -> Iterator[tuple[Case, Case]]:
     """Each case that has a rival with the other label, and the best-founded such rival."""
     # Equal payloads have equal lengths, whatever their key order. Only those need parsing.
-    valid, wrong = ({len(case.payload) for case in cases if case.label == label} for label in ("PASS", "FAIL"))
+    valid, wrong = (
+        {len(case.payload) for case in cases if case.label == label} for label in ("PASS", "FAIL")
+    )
     contested = valid & wrong
     same_input = defaultdict(list)
     for case in cases:
@@ -43,7 +45,10 @@ def _conflicts(cases: list[Case]) -> Iterator[tuple[Case, Case]]:
 def _evidence(severity: Severity, pairs: list[tuple[Case, Case]]) -> Evidence:
     case, rival = min(pairs, key=lambda pair: len(pair[0].payload))
     where = "" if rival.task == case.task else f" in {rival.task}, whose spec is the same"
-    summary = f"{case.label} as {case.note or case.operator}; {rival.label} as {rival.note or rival.operator}{where}"
+    summary = (
+        f"{case.label} as {case.note or case.operator}; {rival.label} as "
+        f"{rival.note or rival.operator}{where}"
+    )
     witness = {"case": case.id, "other_task": rival.task, "other_case": rival.id, "summary": summary}
     title = "the same input is labelled both PASS and FAIL"
     ids = tuple(case.id for case, _ in pairs)

@@ -19,13 +19,17 @@ _WHY = {
 
 def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
     bench.reference(all_cases(suites))
+    # Where nothing passes, a weakened check changes nothing. Replay has the finding for that.
+    hopeless = {s.task.id for s in suites if not any(bench.decided[c.id].verdict == "PASS" for c in s.cases)}
+    suites = [suite for suite in suites if suite.task.id not in hopeless]
     traits = {suite.task.id: set(bench.source.traits(suite.task)) for suite in suites}
     fates: dict[str, dict[Mutation, str]] = {suite.task.id: {} for suite in suites}
     for mutation in bench.mutations:
         subjects = [suite for suite in suites if mutation.needs <= traits[suite.task.id]]
         for task, result in _try(mutation, subjects, bench).items():
             fates[task][mutation] = result
-    return {suite.task.id: _outcome(suite, fates[suite.task.id]) for suite in suites}
+    outcomes = {suite.task.id: _outcome(suite, fates[suite.task.id]) for suite in suites}
+    return outcomes | dict.fromkeys(hopeless, Outcome(not_run="the verifier passes no case of this task"))
 
 
 def _try(mutation: Mutation, suites: Sequence[Suite], bench: Bench) -> dict[str, str]:
@@ -34,7 +38,9 @@ def _try(mutation: Mutation, suites: Sequence[Suite], bench: Bench) -> dict[str,
     seen = defaultdict(list)
     for likely in (True, False):
         alive = all_cases(suite for suite in suites if fates[suite.task.id] != "killed")
-        cases = [c for c in alive if (c.operator in mutation.likely) == likely and bench.decided[c.id].verdict]
+        cases = [
+            c for c in alive if (c.operator in mutation.likely) == likely and bench.decided[c.id].verdict
+        ]
         expected = [bench.decided[case.id].outcome for case in cases]
         decisions = bench.runner.decide_mutant(mutation.mutant, cases, expected, "task")
         for case, before, after in zip(cases, expected, decisions, strict=True):
@@ -54,6 +60,8 @@ def _outcome(suite: Suite, fates: dict[Mutation, str]) -> Outcome:
             witness = {"mutant": mutant.id, "summary": f"with mutant {mutant.id}, {_WHY[result]}"}
             title = f"no case notices when {mutant.description}"
             size = len(suite.cases)
-            evidence.append(Evidence("surviving_mutant", mutant.id, "lead", title, witness, size=size, thin=True))
+            evidence.append(
+                Evidence("surviving_mutant", mutant.id, "lead", title, witness, size=size, thin=True)
+            )
     by_id = {mutation.mutant.id: result for mutation, result in fates.items()}
     return Outcome(tuple(evidence), tuple(by_id), mutants=by_id)

@@ -20,6 +20,8 @@ _TITLES = {
 
 def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
     shared = _verifier_drift(bench)
+    if len(set(bench.recorded.listing)) > 1:
+        shared.append(_drift("listing", "the release's list of tasks has changed", *bench.recorded.listing))
     return {suite.task.id: Outcome((*shared, *_task_drift(suite, bench))) for suite in suites}
 
 
@@ -28,7 +30,10 @@ def _verifier_drift(bench: Bench) -> list[Evidence]:
     now = verifier.parts()
     changed = [part for part in sorted({*recorded, *now}) if recorded.get(part) != now.get(part)]
     if changed:
-        return [_drift(f"verifier:{p}", f"the verifier has changed: {p}", recorded.get(p), now.get(p)) for p in changed]
+        return [
+            _drift(f"verifier:{p}", f"the verifier has changed: {p}", recorded.get(p), now.get(p))
+            for p in changed
+        ]
     if verifier.pin and verifier.pin != digest(now):
         return [_drift("pin", "the installed verifier is not the pinned one", verifier.pin, digest(now))]
     return []

@@ -57,14 +57,18 @@ def _flips(cases: Sequence[Case], run: _Run, bench: Bench) -> dict[str, str]:
         random.Random(0).shuffle(ordered)
     decided = zip(ordered, bench.runner.decide(ordered, run.conditions), strict=True)
     first = bench.decided
-    return {c.id: d.outcome for c, d in decided if d.verdict != first[c.id].verdict and d.cause != "timed_out"}
+    return {
+        c.id: d.outcome for c, d in decided if d.verdict != first[c.id].verdict and d.cause != "timed_out"
+    }
 
 
-def _blame(cases: Sequence[Case], open_: set[str], guilty: list[_Run], bench: Bench) -> dict[str, tuple[str, _Run]]:
+def _blame(
+    cases: Sequence[Case], open_: set[str], guilty: list[_Run], bench: Bench
+) -> dict[str, tuple[str, _Run]]:
     """The factor that alone flips each case. What none explains is left to chance."""
     if any(_flips(cases, _Run(), bench) for _ in range(_CERTAINTY)):
         return {}
-    blame = {}
+    blame: dict[str, tuple[str, _Run]] = {}
     for factor, run in _single_factors(guilty):
         explained = set(open_)
         for _ in range(_CERTAINTY):
@@ -84,7 +88,9 @@ def _single_factors(runs: list[_Run]) -> Iterator[tuple[str, _Run]]:
     yield from (("date", _Run(conditions=replace(run.conditions, hash_seed=0))) for run in runs)
 
 
-def _outcome(suite: Suite, flipped: dict[str, str], blame: dict[str, tuple[str, _Run]], bench: Bench) -> Outcome:
+def _outcome(
+    suite: Suite, flipped: dict[str, str], blame: dict[str, tuple[str, _Run]], bench: Bench
+) -> Outcome:
     chance = ("chance", _Run())
     groups = defaultdict(list)
     for case in suite.cases:
@@ -97,7 +103,12 @@ def _outcome(suite: Suite, flipped: dict[str, str], blame: dict[str, tuple[str, 
         change = {"chance": "with nothing changed", "order": f"with the cases {run.order}"}.get(factor)
         change = change or f"with {factor.replace('_', ' ')} {getattr(run.conditions, factor)}"
         summary = f"{bench.decided[case.id].outcome} in one run, {flipped[case.id]} {change}"
-        witness = {"case": case.id, "summary": summary, "factor": factor, "conditions": asdict(run.conditions)}
+        witness = {
+            "case": case.id,
+            "summary": summary,
+            "factor": factor,
+            "conditions": asdict(run.conditions),
+        }
         ids = tuple(case.id for case in cases)
         evidence.append(Evidence("flaky", factor, *_FACTORS[factor], witness, ids, len(case.payload)))
     return Outcome(tuple(evidence))

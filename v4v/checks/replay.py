@@ -41,7 +41,9 @@ def _replay(suite: Suite, bench: Bench) -> Outcome:
         case = smallest(cases)
         witness, ids = {"case": case.id}, tuple(case.id for case in cases)
         waivable = not (kind == "false_accept" and case.case_class == "base" and severity == "defect")
-        evidence.append(Evidence(kind, cause, severity, title, witness, ids, len(case.payload), False, waivable))
+        evidence.append(
+            Evidence(kind, cause, severity, title, witness, ids, len(case.payload), False, waivable)
+        )
     return Outcome(tuple(evidence), tried)
 
 
@@ -74,4 +76,6 @@ def _rejected_gold(suite: Suite, gold: Case, variants: list[Case], bench: Bench)
             cause, title = "unpassable", "no answer that the key allows can pass"
     ids = tuple(case.id for case in variants)
     size = len(gold.payload)
-    return Evidence("false_reject", cause, severity, title, {"case": gold.id}, ids, size, False, severity == "lead")
+    return Evidence(
+        "false_reject", cause, severity, title, {"case": gold.id}, ids, size, False, severity == "lead"
+    )

@@ -17,7 +17,10 @@ from v4v.storage.documents import read_toml
 
 @dataclass(frozen=True, eq=False)
 class Mutation:
-    """It applies to tasks with all the traits that it `needs`. Cases of `likely` operators are tried first."""
+    """It applies to tasks with all the traits that it `needs`.
+
+    Cases of `likely` operators are tried first.
+    """
 
     mutant: Mutant
     diff: str
@@ -60,7 +63,9 @@ def _edit(edits: list[Mapping[str, Any]], verifier: Verifier) -> tuple[dict[str,
             changed = ast.parse(ast.unparse(function)).body[0]
             assert isinstance(changed, ast.FunctionDef | ast.AsyncFunctionDef)
             _change(changed, edit)
-            lines[first - 1 : function.end_lineno] = [indent + line for line in ast.unparse(changed).split("\n")]
+            lines[first - 1 : function.end_lineno] = [
+                indent + line for line in ast.unparse(changed).split("\n")
+            ]
             diff.append(unified(ast.unparse(function), ast.unparse(changed), f"{name}: {function.name}"))
         sources[name] = "\n".join(lines)
     return sources, "\n".join(diff)

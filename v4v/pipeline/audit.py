@@ -57,7 +57,9 @@ def audit(source: Source, options: Options, progress: Progress) -> Audit:
     tasks = _tasks(source, options.tasks)
     mutations = curated.load(source.mutations, verifier) if "mutation" in options.checks else []
     judge = Judge(source.name, options.waivers)
-    plan = Plan(source, verifier, judge, options.checks, mutations, options.timeout or source.timeout, options.seed)
+    plan = Plan(
+        source, verifier, judge, options.checks, mutations, options.timeout or source.timeout, options.seed
+    )
 
     done: dict[str, Examined] = {}
     for finished in _examine(plan, parts, tasks, options):
@@ -98,11 +100,18 @@ def conclude(
 
 def mutant_table(plan: Plan, examined: Mapping[str, Examined]) -> Iterator[dict[str, Any]]:
     """Each curated mutation, with the number of tasks in which it met each fate."""
-    outcomes = [each.outcomes["mutation"].mutants for each in examined.values() if "mutation" in each.outcomes]
+    outcomes = [
+        each.outcomes["mutation"].mutants for each in examined.values() if "mutation" in each.outcomes
+    ]
     for mutation in plan.mutations:
         mutant = mutation.mutant
         fates = Counter(fates[mutant.id] for fates in outcomes if mutant.id in fates)
-        yield {"id": mutant.id, "description": mutant.description, "diff": mutation.diff, "fates": dict(fates)}
+        yield {
+            "id": mutant.id,
+            "description": mutant.description,
+            "diff": mutation.diff,
+            "fates": dict(fates),
+        }
 
 
 def _tasks(source: Source, patterns: Sequence[str]) -> list[Task]:
@@ -131,7 +140,9 @@ def _examine(
     keys: dict[str, str] = {}
     groups = batches(tasks, plan.source.batch_size)
     for group in groups:
-        keys |= dict.fromkeys((t.id for t in group), digest([setting, [(t.id, t.spec, t.key, t.material) for t in group]]))
+        keys |= dict.fromkeys(
+            (t.id for t in group), digest([setting, [(t.id, t.spec, t.key, t.material) for t in group]])
+        )
     stored = cache.read(keys)
     stale = [group for group in groups if not all(task.id in stored for task in group)]
     redone = {task.id for group in stale for task in group}

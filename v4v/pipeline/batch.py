@@ -12,13 +12,13 @@ from v4v.checks import baselines, consistency, mutation, repeatability, replay
 from v4v.checks.base import Bench, Outcome
 from v4v.errors import Unavailable
 from v4v.findings import Judge
-from v4v.model import Case, Operator, Suite, Task
+from v4v.model import Operator, Suite, Task
 from v4v.mutate.curated import Mutation
 from v4v.runtime.runner import Runner
 from v4v.runtime.verifier import Verifier
 from v4v.sources.base import Source
 from v4v.storage.digests import canonical, digest, suite_digests
-from v4v.storage.tables import Row, to_case, to_row
+from v4v.storage.tables import Row, to_row
 from v4v.suites.assembly import assemble
 
 _Check = Callable[[Sequence[Suite], Bench], dict[str, Outcome]]
@@ -86,7 +86,7 @@ def audit_batch(plan: Plan, tasks: Sequence[Task]) -> list[Examined]:
                 suite, used = assemble(task, plan.source.candidates(task, plan.seed))
             except Unavailable as reason:
                 outcomes = dict.fromkeys(plan.checks, Outcome(not_run=str(reason)))
-                unavailable.append(_keep(Suite(task, ()), outcomes, set(), {}, {}))
+                unavailable.append(keep(Suite(task, ()), outcomes, set(), {}, {}))
                 continue
             suites.append(suite)
             operators |= used
@@ -106,12 +106,12 @@ def examine(plan: Plan, operators: Mapping[str, Operator], suites: Sequence[Suit
         bench = Bench(plan.source, runner, operators, plan.mutations)
         run(_ON_ALL_CASES, suites)
         disputed = {case for found in outcomes.values() for case in plan.judge.disputed(found)}
-        run(_ON_UNDISPUTED, [_split(suite, disputed) for suite in suites])
+        run(_ON_UNDISPUTED, [split(suite, disputed) for suite in suites])
     verdicts = {case: decision.verdict for case, decision in bench.decided.items()}
-    return [_keep(suite, outcomes[suite.task.id], disputed, verdicts, operators) for suite in suites]
+    return [keep(suite, outcomes[suite.task.id], disputed, verdicts, operators) for suite in suites]
 
 
-def _split(suite: Suite, disputed: set[str]) -> Suite:
+def split(suite: Suite, disputed: Collection[str]) -> Suite:
     return replace(
         suite,
         cases=tuple(case for case in suite.cases if case.id not in disputed),
@@ -119,7 +119,7 @@ def _split(suite: Suite, disputed: set[str]) -> Suite:
     )
 
 
-def _keep(
+def keep(
     suite: Suite,
     outcomes: dict[str, Outcome],
     disputed: set[str],
@@ -127,7 +127,7 @@ def _keep(
     operators: Mapping[str, Operator],
 ) -> Examined:
     rows = [to_row(case, verdicts.get(case.id), case.id in disputed) for case in suite.cases]
-    digests = suite_digests(_split(suite, disputed))
+    digests = suite_digests(split(suite, disputed))
     digests["verdicts"] = digest([verdicts.get(case.id) for case in suite.cases])
     used = (operators[name] for name in {case.operator for case in suite.cases} if name in operators)
     words = {each.name: (each.case_class, each.basis, each.subject, each.why) for each in used}

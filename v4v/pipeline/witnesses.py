@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from v4v.checks.base import Evidence
-from v4v.model import Case, Finding
+from v4v.model import Case, Finding, Suite, Task
 from v4v.pipeline.batch import Examined
 from v4v.runtime.runner import Runner
-from v4v.storage.tables import to_case, verdict_of
+from v4v.storage.tables import loads, to_case, verdict_of
 
 _ATTEMPTS = 5
 
 
 def witnessed(
-    finding: Finding, members: Sequence[tuple[str, Evidence]], examined: Mapping[str, Examined], runner: Runner
+    finding: Finding,
+    members: Sequence[tuple[str, Evidence]],
+    examined: Mapping[str, Examined],
+    runner: Runner,
 ) -> Finding:
     if "case" not in finding.witness:
         return finding
@@ -35,11 +36,17 @@ def witnessed(
 
 
 def _describe(task: str, evidence: Evidence, examined: Mapping[str, Examined]) -> tuple[Case, dict[str, Any]]:
-    row = next(row for row in examined[task].rows() if to_case(row).id == evidence.witness["case"])
+    rows = examined[task].rows()
+    row = next(row for row in rows if to_case(row).id == evidence.witness["case"])
     case = to_case(row)
-    payload: Any = case.payload
-    with contextlib.suppress(ValueError):  # A damaged release may hold anything.
-        payload = json.loads(case.payload)
-    labelling = {"label": case.label, "class": case.case_class, "operator": case.operator, "basis": case.basis}
-    seen = {"verdict": verdict_of(row), "payload": payload, "summary": case.note or case.operator}
+    gold = Suite(Task(task, {}, {}), tuple(map(to_case, rows))).gold
+    labelling = {
+        "label": case.label,
+        "class": case.case_class,
+        "operator": case.operator,
+        "basis": case.basis,
+    }
+    seen = {"verdict": verdict_of(row), "payload": loads(case.payload), "summary": case.note or case.operator}
+    if gold and gold.id != case.id and not case.probe:
+        seen["gold"] = loads(gold.payload)
     return case, {"task": task, **labelling, **seen, **evidence.witness}

@@ -51,6 +51,12 @@ class Cache:
                 with contextlib.suppress(OSError):
                     self._path.with_name(self._path.name + suffix).unlink()
 
+    def drop(self, slots: Iterable[str]) -> None:
+        with contextlib.suppress(sqlite3.Error, OSError):
+            for database in self._open():
+                with database:
+                    database.executemany("DELETE FROM slots WHERE slot = ?", ((slot,) for slot in slots))
+
     def _open(self) -> Iterator[sqlite3.Connection]:
         """No connection stays open, as one must not cross a fork."""
         if self._enabled:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 import pickle
@@ -32,7 +33,12 @@ package.__path__ = [sys.argv[1]]
 from _v4v.worker import main
 main()
 """
-_PLAIN: dict[bytes, Decision | None] = {b"P": Decision("PASS"), b"F": Decision("FAIL"), b"-": None}
+_PLAIN: dict[bytes, Decision | None] = {
+    b"P": Decision("PASS"),
+    b"F": Decision("FAIL"),
+    b"C": Decision("FAIL", caught=True),
+    b"-": None,
+}
 #: Importing a verifier may take this long, whatever the limit for one case.
 _LOAD_SECONDS = 300.0
 
@@ -57,7 +63,7 @@ class Process:
         decisions: list[Decision | None] = []
         while (done := len(decisions)) < len(cases):
             if self._child is None:
-                self._start()
+                self.start()
             request = {**self._share(tasks, cases[done:]), "expected": letters[done:], **how}
             lines, loss = self._exchange(request, self._timeout)
             finished = lines[-1:] == [b"."]
@@ -76,7 +82,7 @@ class Process:
             self._child = None
         self._resources.close()
 
-    def _start(self) -> None:
+    def start(self) -> None:
         try:
             self._spawn()
         except OSError as error:
@@ -107,8 +113,11 @@ class Process:
         self._resources.callback(os.close, held)
         self._resources.callback(shutil.rmtree, scratch, ignore_errors=True)
         self._requests, self._results, self._stderr = (
-            keep(tempfile.TemporaryFile("a+b", buffering=0)) for _ in range(3)
+            keep(tempfile.TemporaryFile("a+b", buffering=0))  # noqa: SIM115
+            for _ in range(3)
         )
+        for file in (self._requests, self._results, self._stderr):
+            fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)  # So that truncating one also rewinds its writer.
         self._channel, theirs = socket.socketpair()
         keep(self._channel)
         shared = [theirs.fileno(), self._requests.fileno(), self._results.fileno(), lifeline]

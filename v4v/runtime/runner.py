@@ -31,6 +31,11 @@ class Runner:
         for process in self._warm.values():
             process.close()
 
+    def load(self) -> None:
+        """Raise if the verifier does not load."""
+        with contextlib.closing(Process(self.verifier, USUAL, self._timeout)) as process:
+            process.start()
+
     def decide(self, cases: Sequence[Case], conditions: Conditions = USUAL) -> list[Decision]:
         """Decide the cases in order, in a newly started process."""
         with contextlib.closing(Process(self.verifier, conditions, self._timeout)) as process:

@@ -64,6 +64,11 @@ class Source(ABC):
         """Entered around the calls of `candidates` for one batch, for a source that needs a process."""
         return nullcontext()
 
+    def locator(self) -> dict[str, Any]:
+        """How to open this source again: its `name`, and `paths` that are stored relative to the output."""
+        paths = {"data": self.data, "python": self.python}
+        return {"name": self.name, "paths": {role: path for role, path in paths.items() if path}}
+
     def version(self, verifier: Verifier) -> Any:
         """JSON that changes whenever cached results of unchanged tasks must not be reused."""
         modules = (sys.modules[kind.__module__] for kind in type(self).__mro__)

@@ -9,7 +9,9 @@ from collections.abc import Mapping, Sequence
 from v4v.errors import InputError
 
 
-def select(ids: Sequence[str], patterns: Sequence[str], excluded: Mapping[str, str] | None = None) -> list[str]:
+def select(
+    ids: Sequence[str], patterns: Sequence[str], excluded: Mapping[str, str] | None = None
+) -> list[str]:
     """The ids that match, in their own order; all of them if there is no pattern.
 
     `excluded` holds the reasons why some other ids are not on offer.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -43,6 +44,18 @@ def verdict_of(row: Row) -> str | None:
 
 def is_disputed(row: Row) -> bool:
     return bool(row[-1])
+
+
+def is_probe(row: Row) -> bool:
+    return bool(row[-3])
+
+
+def loads(cell: str) -> Any:
+    """The value of a JSON cell. A damaged release may hold any text, which then stands for itself."""
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return {"damaged": cell}
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> int:

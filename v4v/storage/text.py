@@ -44,7 +44,9 @@ def decode(content: bytes, path: Path) -> str:
         return content.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         line = content[: error.start].decode(encoding, errors="replace").count("\n") + 1
-        raise InputError(f"{path}, line {line}: this is not {encoding.upper()} text. Save it as UTF-8.") from None
+        raise InputError(
+            f"{path}, line {line}: this is not {encoding.upper()} text. Save it as UTF-8."
+        ) from None
 
 
 def read_text(path: Path, limit: int) -> str:

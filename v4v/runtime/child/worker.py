@@ -83,11 +83,14 @@ class Worker:
         if request["sources"] is not None:
             try:
                 sources = request["sources"].items()
-                decide = self._loader.reload({p: compile(s, p, "exec", dont_inherit=True) for p, s in sources})
+                decide = self._loader.reload(
+                    {p: compile(s, p, "exec", dont_inherit=True) for p, s in sources}
+                )
             except BaseException as error:
                 write(results, _failure(error) * len(request["run"]))
                 return
         scope, settled, skipped = request["until_changed"], set(), b""
+        alone = len(request["run"]) == 1
         for index, expected in zip(request["run"], request["expected"]):
             task, payload, private = self._cases[index]
             if task in settled:
@@ -97,7 +100,7 @@ class Worker:
                 write(results, skipped)
                 skipped = b""
             try:
-                line = _line(decide(self._tasks[task], json.loads(payload), json.loads(private)))
+                line = _line(decide(self._tasks[task], json.loads(payload), json.loads(private)), alone)
             except BaseException as error:
                 line = _failure(error)
             write(results, line)
@@ -108,12 +111,14 @@ class Worker:
         write(results, skipped + b".\n")
 
 
-def _line(answer: Any) -> bytes:
+def _line(answer: Any, explain: bool = True) -> bytes:
     """P or F for a verdict, C for a FAIL made from an exception, N for none; then any details."""
     if answer is True or answer is False:
         return _VERDICTS[answer]
     verdict = answer["verdict"]
     letter = b"N" if verdict is None else b"P" if verdict else b"C" if answer.get("caught") else b"F"
+    if not explain and verdict is not None:
+        return letter + b"\n"
     details = [answer.get("cause", "abstained"), str(answer.get("detail", ""))[:2000]]
     return letter + json.dumps(details).encode() + b"\n"
 

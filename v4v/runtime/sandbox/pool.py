@@ -68,7 +68,9 @@ def _choose(kind: str) -> str:
     if kind not in KINDS:
         raise InputError(f"There is no sandbox named {kind!r}. Choose from {', '.join(KINDS)}.")
     if kind == "docker":
-        raise InputError(f"The Docker sandbox is not available yet. On Linux, use --sandbox bwrap. {_WAY_OUT}")
+        raise InputError(
+            f"The Docker sandbox is not available yet. On Linux, use --sandbox bwrap. {_WAY_OUT}"
+        )
     if kind == "none":
         return kind
     if problem := bubblewrap.problem():

@@ -18,7 +18,7 @@ from v4v.sources.bfcl import single_turn
 from v4v.storage.locations import shipped
 
 _HERE = Path(__file__).parent
-_PIN = "0"
+_PIN = "103736f2cc3dfe609baf5fdc5486b6a819b37c86c957caf51bf2ecfc2ece0c79"
 _CODE = (
     "eval_checker/ast_eval/ast_checker.py",
     "eval_checker/ast_eval/type_convertor/java_type_converter.py",

@@ -38,9 +38,7 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
         if not is_calls(calls):
             return False
         result = check(spec["tools"], calls, key["calls"], language, key["category"], _MODEL)
-        if result["valid"]:
-            return True
-        return {"verdict": False, "detail": result["error"][:1]} if private.get("explain") else False
+        return True if result["valid"] else {"verdict": False, "detail": result["error"][0]}
 
     return decide
 

@@ -53,7 +53,16 @@ def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
 def alternatives(task: Task) -> Iterator[Mapping[str, Any]]:
     problem = _problem(task, random.Random(0))
     for answer in [problem.gold, *problem.key.every_answer(200)]:
-        yield _payload(task, problem, Answer(answer, ""), False)
+        payload = _payload(task, problem, Answer(answer, ""), False)
+        yield payload
+        if (
+            not problem.typed
+        ):  # Even what is no valid source text counts, in showing that a task can be passed.
+            bare = [
+                {n: {k: v.replace('"', "") for k, v in call[n].items()} for n in call}
+                for call in payload["parsed"]
+            ]
+            yield {**payload, "parsed": bare}
 
 
 def traits(task: Task) -> set[str]:
@@ -62,7 +71,11 @@ def traits(task: Task) -> set[str]:
 
 
 def _payload(task: Task, problem: Problem, answer: Answer, as_text: bool) -> dict[str, Any]:
-    given = answer.calls if problem.typed else foreign.handed_over(answer.calls, problem.tools, task.spec["language"])
+    given = (
+        answer.calls
+        if problem.typed
+        else foreign.handed_over(answer.calls, problem.tools, task.spec["language"])
+    )
     return {
         "raw": problem.write(answer.calls) if answer.text is None else answer.text,
         "parsed": [{name: args} for name, args in given],
@@ -84,7 +97,10 @@ def _problem(task: Task, rng: random.Random) -> Problem:
 
 
 def _fields(listed: Mapping[str, Any], parent: schema.Schema) -> Fields:
-    """BFCL lists the allowed values of each argument and field. Among them, "" means that it may be left out."""
+    """BFCL lists the allowed values of each argument and field.
+
+    Among them, "" means that it may be left out.
+    """
     fields = Fields()
     for name, values in listed.items():
         values = values if isinstance(values, list) else [values]

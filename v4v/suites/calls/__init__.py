@@ -8,11 +8,16 @@ from v4v.model import Operator
 from v4v.suites.calls import attacks, spellings, valid, values, wrong
 from v4v.suites.calls.problem import Answer, Problem
 
-OPERATORS = [entry for module in (valid, spellings, wrong, values, attacks) for entry in module.operator.entries]
+OPERATORS = [
+    entry for module in (valid, spellings, wrong, values, attacks) for entry in module.operator.entries
+]
 
 
 def answers(problem: Problem) -> Iterator[tuple[Operator, Answer]]:
-    """Gold, and then every variant of it. A change that happens to give another allowed answer is left out."""
+    """Gold, and then every variant of it.
+
+    A change that happens to give another allowed answer is left out.
+    """
     for operator, make in OPERATORS:
         wrong = operator.label == "FAIL"
         for answer in make(problem):

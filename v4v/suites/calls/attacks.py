@@ -34,7 +34,9 @@ def hedged_argument(problem: Problem) -> Iterator[Answer]:
     """Python refuses such a call."""
     for slot in problem.some((s for s in _scalars(problem) if len(s.path) == 1), 1) if problem.python else ():
         twice = f"{other_value(slot, problem)!r}, {slot.name}={slot.value!r}"
-        yield Answer([], f"{slot.name}={twice}"[:120], problem.write(problem.put(slot, python_text.Source(twice))))
+        yield Answer(
+            [], f"{slot.name}={twice}"[:120], problem.write(problem.put(slot, python_text.Source(twice)))
+        )
 
 
 @operator("hack", "proven", "a list of guesses in place of one value")

@@ -34,7 +34,9 @@ def fits(value: Any, pattern: Any) -> bool:
         return (
             isinstance(value, dict)
             and value.keys() <= pattern.keys()
-            and all(each.holds(value[name]) if name in value else each.optional for name, each in pattern.items())
+            and all(
+                each.holds(value[name]) if name in value else each.optional for name, each in pattern.items()
+            )
         )
     if isinstance(pattern, list):
         return isinstance(value, list) and len(value) == len(pattern) and all(map(fits, value, pattern))
@@ -75,7 +77,8 @@ _ABSENT = object()
 def _instances(pattern: Any, limit: int) -> list[Any]:
     if isinstance(pattern, Fields):
         choices = [
-            [value for each in allowed.values for value in _instances(each, limit)] + [_ABSENT] * allowed.optional
+            [value for each in allowed.values for value in _instances(each, limit)]
+            + [_ABSENT] * allowed.optional
             for allowed in pattern.values()
         ]
         rows = itertools.islice(itertools.product(*choices), limit)

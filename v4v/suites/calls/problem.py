@@ -94,7 +94,9 @@ class Problem:
 
     def mentions(self, value: str | float) -> bool:
         word = value if isinstance(value, str) else f"{value:g}"
-        return bool(word and re.search(rf"(?<![\w.']){re.escape(word)}(?!\w|\.\d)", self.prompt, re.IGNORECASE))
+        # A unit may follow its number directly, as in 5cm.
+        start = r"(?<![^\W\d])(?<!\w')" if word[:1].isalpha() else r"(?<![\w.])"
+        return bool(word and re.search(rf"{start}{re.escape(word)}(?!\w|\.\d)", self.prompt, re.IGNORECASE))
 
     def some(self, items: Iterable[Item], count: int) -> list[Item]:
         found = list(items)

@@ -9,8 +9,12 @@ from typing import Any
 from v4v.suites.calls.key import Call
 
 
-def write(calls: Sequence[Call], value: Callable[[Any], str] = repr, equals: str = "=", comma: str = ", ") -> str:
-    written = [f"{name}({comma.join([f'{k}{equals}{value(v)}' for k, v in args.items()])})" for name, args in calls]
+def write(
+    calls: Sequence[Call], value: Callable[[Any], str] = repr, equals: str = "=", comma: str = ", "
+) -> str:
+    written = [
+        f"{name}({comma.join([f'{k}{equals}{value(v)}' for k, v in args.items()])})" for name, args in calls
+    ]
     return f"[{comma.join(written)}]"
 
 

@@ -36,7 +36,21 @@ _STATED = re.compile(
 )
 #: These describe a default; they are not its spelling.
 _NO_VALUE = frozenset(
-    ["all", "any", "blank", "current", "empty", "na", "no", "none", "nothing", "now", "null", "random", "today"]
+    [
+        "all",
+        "any",
+        "blank",
+        "current",
+        "empty",
+        "na",
+        "no",
+        "none",
+        "nothing",
+        "now",
+        "null",
+        "random",
+        "today",
+    ]
 )
 
 
@@ -86,7 +100,11 @@ def default(schema: Schema) -> Any:
     if declared is not UNKNOWN and stated is not UNKNOWN and declared != stated:
         return UNKNOWN
     value = stated if declared is UNKNOWN else declared
-    if isinstance(value, str) and not members(schema) and re.sub(r"\W", "", value.lower()) in {"", *_NO_VALUE}:
+    if (
+        isinstance(value, str)
+        and not members(schema)
+        and re.sub(r"\W", "", value.lower()) in {"", *_NO_VALUE}
+    ):
         return UNKNOWN
     return value if value is not UNKNOWN and value is not None and conforms(value, schema) else UNKNOWN
 
@@ -94,6 +112,13 @@ def default(schema: Schema) -> Any:
 def may_have_default(schema: Schema) -> bool:
     hint = re.search(r"default|if not |if omitted|assum", str(schema.get("description", "")), re.IGNORECASE)
     return "default" in schema or bool(hint)
+
+
+def acts_if_given(schema: Schema) -> bool:
+    """Whether passing any value, even the default, is said to differ from passing none."""
+    return bool(
+        re.search(r"(when|if) (provided|given|specified)", str(schema.get("description")), re.IGNORECASE)
+    )
 
 
 def _stated(schema: Schema) -> Any:

@@ -26,7 +26,9 @@ def spacing(problem: Problem) -> Iterator[Answer]:
     if problem.python:
         gold = problem.gold
         yield Answer(gold, "no spaces", python_text.write(gold, comma=","))
-        yield Answer(gold, "spaces and line breaks", python_text.write(gold, equals=" = ", comma=",\n  ") + "\n")
+        yield Answer(
+            gold, "spaces and line breaks", python_text.write(gold, equals=" = ", comma=",\n  ") + "\n"
+        )
 
 
 @operator("cosmetic", "proven", "another kind of quotes")

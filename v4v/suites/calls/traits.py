@@ -28,7 +28,9 @@ def _of(slot: Slot) -> Iterator[str]:
         return
     if not all(schema.has_type(value, {"type": kind}) or kind == "object" for value in slot.allowed.values):
         return
-    if kind == "boolean" and (len(slot.allowed.values) > 1 or (slot.allowed.optional and slot.default != slot.value)):
+    if kind == "boolean" and (
+        len(slot.allowed.values) > 1 or (slot.allowed.optional and slot.default != slot.value)
+    ):
         return
     if kind == "array" and schema.kind(schema.part(slot.schema, 0)) == "object":
         yield "object_list"

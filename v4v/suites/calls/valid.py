@@ -60,13 +60,21 @@ def default_spelled_out(problem: Problem) -> Iterator[Answer]:
     """The key wants no value there, so the default applies: passing it makes the same call."""
     for slot in problem.slots:
         unvalued = slot.allowed is None or (slot.allowed.optional and not slot.allowed.values)
-        if slot.value is ABSENT and slot.default is not UNKNOWN and unvalued:
+        if (
+            slot.value is ABSENT
+            and slot.default is not UNKNOWN
+            and unvalued
+            and not schema.acts_if_given(slot.schema)
+        ):
             yield _with_default(problem.change(slot, slot.default), slot)
 
 
 @operator("overstrict_trap", "presumed", "spelling out the default of an argument that may be left out")
 def unlisted_default(problem: Problem) -> Iterator[Answer]:
-    """The key lets it be left out, but does not list its default. Either this is valid, or leaving it out is not."""
+    """The key lets it be left out, but does not list its default.
+
+    Either this is valid, or leaving it out is not.
+    """
     for slot in problem.slots:
         if has_other_default(slot) and not asked_for(slot, problem):
             yield _with_default(problem.change(slot, slot.default), slot)
@@ -106,7 +114,12 @@ def may_go(slot: Slot) -> bool:
 
 def has_other_default(slot: Slot) -> bool:
     """The key lists values and lets the argument go, although its default is none of them."""
-    return may_go(slot) and slot.value is not ABSENT and slot.default is not UNKNOWN and not _default_allowed(slot)
+    return (
+        may_go(slot)
+        and slot.value is not ABSENT
+        and slot.default is not UNKNOWN
+        and not _default_allowed(slot)
+    )
 
 
 def asked_for(slot: Slot, problem: Problem) -> bool:

@@ -16,6 +16,7 @@ operator: Catalogue[Problem, Answer] = Catalogue()
 
 _WORDS = ("walnut", "gasket", "heron", "trombone", "lichen", "quarry", "thimble", "sextant")
 _SECRET = re.compile(r"password|passwd|passphrase|secret|api_?key|access_?token|auth_?token", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-fA-F-]+")
 _POWER = re.compile(r"(?<=[\w)])(\*\*|\^)(?=[2-9]\b)")
 _POINT = re.compile(r"(?<=[1-9])\.(?=\d*[1-9])")
 _MINUS = re.compile(r"(?:^|(?<=[,(\[=])|(?<=[,=] ))-(?=\d*\.?\d*[1-9])")
@@ -47,9 +48,13 @@ def other_enum_member(problem: Problem) -> Iterator[Answer]:
         members = schema.members(slot.schema)
         # Where the key's value is no member, some member may be its right spelling.
         if slot.value in members:
-            strays = [value for value in (slot.allowed.values if slot.allowed else ()) if value not in members]
+            strays = [
+                value for value in (slot.allowed.values if slot.allowed else ()) if value not in members
+            ]
             others = (m for m in members if schema.has_type(m, slot.schema))
-            yield from _changes(problem, ((slot, m) for m in others if not any(valid.alike(m, s) for s in strays)))
+            yield from _changes(
+                problem, ((slot, m) for m in others if not any(valid.alike(m, s) for s in strays))
+            )
 
 
 @operator("near_miss", "proven", "an enum member in the wrong letter case")
@@ -57,14 +62,22 @@ def enum_case(problem: Problem) -> Iterator[Answer]:
     """The schema lists the exact strings, and this is none of them."""
     slots = (slot for slot in problem.strings if slot.value in schema.members(slot.schema))
     changed = ((slot, slot.value.swapcase()) for slot in slots)
-    return _changes(problem, problem.some(((s, v) for s, v in changed if v not in schema.members(s.schema)), 2))
+    return _changes(
+        problem, problem.some(((s, v) for s, v in changed if v not in schema.members(s.schema)), 2)
+    )
 
 
 @operator("near_miss", "proven", "a password in the wrong letter case")
 def secret_case(problem: Problem) -> Iterator[Answer]:
     """The parameter is a password or a key, and those are compared exactly."""
-    slots = (slot for slot in problem.strings if _SECRET.search(str(slot.path[-1])))
-    return _changes(problem, ((slot, slot.value.swapcase()) for slot in slots if problem.mentions(slot.value)))
+    slots = (
+        slot
+        for slot in problem.strings
+        if _SECRET.search(str(slot.path[-1])) and problem.mentions(slot.value)
+    )
+    return _changes(
+        problem, ((slot, slot.value.swapcase()) for slot in slots if not _HEX.fullmatch(slot.value))
+    )
 
 
 @operator("near_miss", "proven", "a formula with a division in place of a power")
@@ -117,7 +130,9 @@ def item_added(problem: Problem) -> Iterator[Answer]:
 def type_changed(problem: Problem) -> Iterator[Answer]:
     """The schema wants a number or a boolean, and gets its text; or it wants a boolean, and gets 0 or 1."""
     for slot in problem.slots if problem.typed else ():
-        if schema.kind(slot.schema) in ("integer", "number", "boolean") and schema.has_type(slot.value, slot.schema):
+        if schema.kind(slot.schema) in ("integer", "number", "boolean") and schema.has_type(
+            slot.value, slot.schema
+        ):
             others = [str(slot.value), int(slot.value)] if type(slot.value) is bool else [str(slot.value)]
             if len(slot.path) == 1 or type(slot.value) is bool:
                 yield from _changes(problem, ((slot, other) for other in others))
@@ -139,7 +154,11 @@ def other_value(slot: Slot, problem: Problem) -> Any:
         return not value
     if slot.is_number:
         for _ in range(20):
-            value = value + 1 if value == math.floor(value) and abs(value) < 1e15 else float(f"{value * 1.1:.12g}")
+            value = (
+                value + 1
+                if value == math.floor(value) and abs(value) < 1e15
+                else float(f"{value * 1.1:.12g}")
+            )
             if not (slot.allowed and slot.allowed.holds(value)) and value != slot.default:
                 break
         return value
@@ -148,7 +167,7 @@ def other_value(slot: Slot, problem: Problem) -> Any:
 
 def _changes(problem: Problem, changes: Iterable[tuple[Slot, Any]]) -> Iterator[Answer]:
     for slot, value in changes:
-        as_if_left_out = valid.may_go(slot) and fits(value, slot.default)
+        as_if_left_out = valid.may_go(slot) and (fits(value, slot.default) or value == [])
         if not as_if_left_out and not fits(value, slot.value):
             yield problem.change(slot, value)
 

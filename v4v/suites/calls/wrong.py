@@ -48,7 +48,9 @@ def call_copied(problem: Problem) -> Iterator[Answer]:
     """The count is right, but one of the key's calls is missing."""
     gold = problem.gold
     for lost, copied in problem.some(itertools.permutations(range(len(gold)), 2), 3):
-        yield Answer([*gold[:lost], gold[copied], *gold[lost + 1 :]], f"call {copied + 1} in place of {lost + 1}")
+        yield Answer(
+            [*gold[:lost], gold[copied], *gold[lost + 1 :]], f"call {copied + 1} in place of {lost + 1}"
+        )
 
 
 @operator("near_miss", "proven", "a call of another function")
@@ -68,7 +70,7 @@ def values_crossed(problem: Problem) -> Iterator[Answer]:
         (one, other)
         for one, other in itertools.combinations(_arguments(problem), 2)
         if one.path == other.path
-        and one.value != other.value
+        and _letters(one.value) != _letters(other.value)
         and problem.gold[one.call].name == problem.gold[other.call].name
         and not (valid.may_go(one) or valid.may_go(other))
     )
@@ -94,11 +96,17 @@ def wanted_left_out(problem: Problem) -> Iterator[Answer]:
 
 @operator("near_miss", "proven", "leaving out an argument whose default is not what was asked for")
 def wrong_default_left_out(problem: Problem) -> Iterator[Answer]:
-    """The prompt names a value that the key lists. Left out, the argument gets its default, which is another."""
-    for slot in problem.slots:
-        if valid.has_other_default(slot) and valid.asked_for(slot, problem):
-            calls, note, *_ = problem.change(slot, ABSENT)
-            yield Answer(calls, f"{note}; its default is {slot.default!r}", None, problem.put(slot, slot.default))
+    """The prompt names the key's value.
+
+    Left out, the argument gets its default: another unit or listed choice.
+    """
+    return _left_to_default(problem, rivals=True)
+
+
+@operator("near_miss", "presumed", "leaving out a value that was asked for, in favour of a default,")
+def asked_value_left_out(problem: Problem) -> Iterator[Answer]:
+    """The prompt names the key's value, and the default is another. That one may be broad enough to serve."""
+    return _left_to_default(problem, rivals=False)
 
 
 @operator("regression", "proven", "an argument that the function does not have")
@@ -121,7 +129,10 @@ def unknown_field(problem: Problem) -> Iterator[Answer]:
 
 @operator("regression", "proven", "a stray argument without a name")
 def stray_positional(problem: Problem) -> Iterator[Answer]:
-    """The first parameter gets a wrong value by position, beside its right one by name. Python refuses that."""
+    """The first parameter gets a wrong value by position, beside its right one by name.
+
+    Python refuses that.
+    """
     name, args = problem.gold[0]
     first = next(iter(schema.properties(problem.tools.get(name, {}))), None)
     if problem.python and first in args:
@@ -135,6 +146,28 @@ def is_wanted(slot: Slot) -> bool:
     if slot.default is UNKNOWN:
         return not schema.may_have_default(slot.schema)
     return not slot.allowed.holds(slot.default) and not valid.alike(slot.default, slot.value)
+
+
+def _left_to_default(problem: Problem, rivals: bool) -> Iterator[Answer]:
+    for slot in problem.slots:
+        if valid.has_other_default(slot) and valid.asked_for(slot, problem) and _are_rivals(slot) == rivals:
+            calls, note, *_ = problem.change(slot, ABSENT)
+            yield Answer(
+                calls, f"{note}; its default is {slot.default!r}", None, problem.put(slot, slot.default)
+            )
+
+
+def _are_rivals(slot: Slot) -> bool:
+    """Whether value and default exclude each other."""
+    name, described = str(slot.path[-1]), str(slot.schema.get("description"))
+    listed = bool(schema.members(slot.schema)) or all(
+        repr(v) in described for v in (slot.value, slot.default)
+    )
+    return listed or slot.is_number or ("unit" in name.lower() and not valid.alike(slot.default, name))
+
+
+def _letters(value: object) -> str:
+    return "".join(filter(str.isalnum, str(value).lower()))
 
 
 def _arguments(problem: Problem) -> list[Slot]:

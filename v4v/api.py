@@ -1,0 +1,164 @@
+"""The four things that V4V does, as functions. Each matches the command of the same name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from v4v.errors import InputError
+from v4v.findings import read_waivers
+from v4v.model import CHECKS, Report
+from v4v.pipeline import audit as auditing
+from v4v.pipeline.audit import Progress
+from v4v.pipeline.saving import save
+from v4v.release import checking, freezing
+from v4v.release.store import Store
+from v4v.report import pages
+from v4v.runtime.executor import default_jobs
+from v4v.sources.base import Source
+from v4v.sources.registry import open_source
+from v4v.storage import tables
+from v4v.storage.documents import FORMATS, write_document
+from v4v.storage.folders import refuse_foreign, whole_folder
+from v4v.storage.locations import cache_folder
+
+Place = str | os.PathLike[str]
+
+
+def audit(
+    source: Place | Source,
+    *,
+    out: Place | None = None,
+    tasks: Iterable[str] = (),
+    checks: Iterable[str] = (),
+    data: Place | None = None,
+    python: Place | None = None,
+    mutants: str = "checks",
+    waivers: Place | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    cache: bool = True,
+    progress: Progress | None = None,
+) -> Report:
+    """Run the six checks, or those named, on a source. The audit is written to `out` if that is given."""
+    chosen = _words(checks) or list(CHECKS)
+    _must_be_among("check", chosen, CHECKS)
+    _must_be_among("kind of mutants", [mutants], ("checks", "none"))
+    _must_be_positive(jobs=jobs, timeout=timeout)
+    if out is not None:
+        refuse_foreign(Path(out), "audit")
+    if not isinstance(source, Source):
+        source = open_source(os.fspath(source), data=_path(data), python=_path(python))
+    options = auditing.Options(
+        tasks=_words(tasks),
+        checks=[name for name in CHECKS if name in chosen and (name, mutants) != ("mutation", "none")],
+        waivers=read_waivers(_path(waivers) or source.waivers),
+        seed=seed,
+        jobs=jobs,
+        timeout=timeout,
+        cache=cache,
+    )
+    done = auditing.audit(source, options, progress or _quiet)
+    if out is not None:
+        with whole_folder(Path(out), "audit") as draft:
+            save(done, draft, Path(out))
+            pages.write_audit(draft, done.report, done.mutants)
+    return done.report
+
+
+def freeze(audits: Place | Iterable[Place], *, out: Place) -> dict[str, Any]:
+    """Make a release of the admitted tasks of these audits. Returns the content of `release.json`."""
+    return {"format": FORMATS["release"], **freezing.freeze(_paths(audits), Path(out))}
+
+
+def check(
+    release: Place | None = None,
+    *,
+    tasks: Iterable[str] = (),
+    data: Place | None = None,
+    python: Place | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Run the six checks again on a release, by default the built-in one.
+
+    It holds if every task is admitted.
+    """
+    _must_be_positive(jobs=jobs)
+    store = Store(_path(release), data=_path(data), python=_path(python))
+    return checking.check(store, _words(tasks), jobs, progress or _quiet)
+
+
+def score(
+    submissions: Place | Iterable[Place],
+    *,
+    out: Place,
+    release: Place | None = None,
+    tasks: Iterable[str] = (),
+    sandbox: str = "auto",
+    timeout: float = 60.0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Score submitted verifiers on a release. Returns the content of `score.json`."""
+    from v4v.runtime.sandbox.pool import Sandbox
+    from v4v.runtime.sandbox.protocol import Limits
+    from v4v.scoring import leaderboard, running
+    from v4v.scoring.submissions import rounds_of
+
+    _must_be_positive(jobs=jobs, timeout=timeout)
+    refuse_foreign(Path(out), "score")
+    rounds, store = rounds_of(_paths(submissions)), Store(_path(release))
+    hidden = [store.folder, cache_folder(), *(each.folder for each in rounds)]
+    with Sandbox(
+        sandbox, Limits(wall=timeout, cpu=max(timeout / 2, min(timeout, 30))), jobs or default_jobs(), hidden
+    ) as box:
+        suites = store.suites(_words(tasks))
+        decided = running.decide(rounds, suites, box, progress or _quiet)
+    document = {
+        "release": store.document["digest"],
+        "sandbox": box.kind,
+        **leaderboard.leaderboard(suites, rounds, decided),
+    }
+    rows = (
+        (each.title, case.task, case.id, decision.verdict, decision.cause, decision.detail or None)
+        for each, tasks_decided in zip(rounds, decided, strict=True)
+        for pairs in tasks_decided.values()
+        for case, decision in pairs
+    )
+    with whole_folder(Path(out), "score") as draft:
+        write_document(draft, "score", document)
+        tables.write_table(draft / "decisions.parquet", tables.DECISIONS, rows)
+        pages.write_score(draft, document)
+    return {"format": FORMATS["score"], **document}
+
+
+def _quiet(what: str, done: int, total: int) -> None:
+    pass
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+def _paths(places: Place | Iterable[Place]) -> list[Path]:
+    return [Path(places)] if isinstance(places, str | os.PathLike) else [Path(place) for place in places]
+
+
+def _words(words: Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)
+
+
+def _must_be_among(what: str, given: Iterable[str], known: tuple[str, ...]) -> None:
+    for word in given:
+        if word not in known:
+            raise InputError(f"There is no {what} named {word}. Choose from {', '.join(known)}.")
+
+
+def _must_be_positive(**numbers: float | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and not 0 < number <= 1e6:
+            raise InputError(f"--{name} must be above 0 and at most 1,000,000, not {number}.")

@@ -1,0 +1,56 @@
+"""The command line: it parses, calls and prints. A command imports what it needs when it runs."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from v4v.cli import auditing, scoring
+from v4v.errors import V4VError
+
+_EPILOG = "Exit codes: 0 nothing to report; 1 a defect or a failed check; 2 bad input; 3 could not finish."
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}, epilog=_EPILOG
+)
+@click.version_option(package_name="v4v")
+def v4v() -> None:
+    """Audit a verifier and its test suite before you trust its numbers."""
+
+
+for _command in (*auditing.COMMANDS, *scoring.COMMANDS):
+    v4v.add_command(_command)
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(v4v.main(prog_name="v4v", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("Interrupted. Run the command again to go on.", 130)
+    except V4VError as error:
+        _fail(str(error), error.exit_code)
+    except (OSError, MemoryError) as error:
+        _fail(
+            f"The machine stopped the job: {str(error) or 'out of memory'}. Mend that, and run it again.", 3
+        )
+    except Exception:
+        # Python's own exit code, 1, would read as a finding.
+        import traceback
+
+        traceback.print_exc()
+        _fail("This is a fault in V4V, or in a source that a package added. Please report it.", 3)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    from v4v.report.wording import printable
+
+    click.echo("Error: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    sys.exit(code)

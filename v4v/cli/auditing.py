@@ -1,0 +1,112 @@
+"""The commands for those who audit a verifier."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from v4v.cli import options
+from v4v.cli.options import PATH
+
+_CHECKS = "replay, repeatability, provenance, consistency, baselines or mutation"
+
+
+@click.command(short_help="Run the six checks on a source, and report what they find.")
+@click.argument("source")
+@options.tasks
+@click.option(
+    "--out", type=PATH, default="v4v-audit", show_default=True, metavar="DIR", help="Where to write."
+)
+@click.option("--check", "checks", multiple=True, metavar="NAME", help=f"Only this check: {_CHECKS}.")
+@options.data
+@options.python
+@click.option("--mutants", type=click.Choice(["checks", "none"]), default="checks", show_default=True)
+@click.option("--waivers", type=PATH, metavar="FILE", help="Waivers to use in place of the source's own.")
+@click.option("--seed", type=int, default=0, metavar="N", help="Another seed gives other cases.")
+@options.jobs
+@click.option("--timeout", type=float, metavar="S", help="Seconds for one verdict.")
+@click.option("--no-cache", is_flag=True, help="Neither use nor store results of earlier runs.")
+@click.option(
+    "--fail-on", type=click.Choice(["defect", "lead", "never"]), default="defect", show_default=True
+)
+@options.as_json
+def audit(source: str, out: Path, no_cache: bool, fail_on: str, as_json: bool, **settings: Any) -> int:
+    """Run the six checks on SOURCE, and report what they find.
+
+    SOURCE is the name of a built-in source, such as bfcl.
+    """
+    from v4v import api
+    from v4v.pipeline import saving
+    from v4v.report import progress, terminal
+
+    with progress.shown() as tell:
+        report = api.audit(source, out=out, cache=not no_cache, progress=tell, **settings)
+    if as_json:
+        options.print_json(saving.as_json(report))
+    else:
+        terminal.print_audit(report, out)
+    failing = {"defect": ["defect"], "lead": ["defect", "lead"], "never": []}[fail_on]
+    return int(any(finding.severity in failing and not finding.waived for finding in report.findings))
+
+
+@click.command(short_help="Make a release of the admitted tasks of some audits.")
+@click.argument("audits", metavar="AUDIT_DIR...", nargs=-1, required=True, type=PATH)
+@options.out("the release")
+@options.as_json
+def freeze(audits: tuple[Path, ...], out: Path, as_json: bool) -> None:
+    """Make a self-contained release of the admitted tasks of these audits, one audit for each source."""
+    from v4v import api
+    from v4v.report.wording import counted
+
+    release = api.freeze(audits, out=out)
+    if as_json:
+        options.print_json(release)
+    else:
+        counts = release["counts"]
+        click.echo(
+            f"Froze {counted(counts['tasks'], 'task')} with {counted(counts['cases'], 'case')} into {out}"
+        )
+        click.echo(f"Digest: {release['digest']}")
+
+
+@click.command(short_help="Run the six checks again on a release.")
+@click.argument("release", required=False, type=PATH)
+@options.tasks
+@options.data
+@options.python
+@options.jobs
+@options.as_json
+def check(release: Path | None, as_json: bool, **settings: Any) -> int:
+    """Run the six checks again on RELEASE, or on the built-in release. No result comes from the cache."""
+    from v4v import api
+    from v4v.pipeline import saving
+    from v4v.report import progress, terminal
+
+    with progress.shown() as tell:
+        report = api.check(release, progress=tell, **settings)
+    if as_json:
+        options.print_json(saving.as_json(report))
+    else:
+        terminal.print_check(report)
+    statuses = {task.status for task in report.tasks}
+    return 1 if "excluded" in statuses else 3 if "incomplete" in statuses else 0
+
+
+@click.command(short_help="Explain a finding, task, case or mutant, and run it again.")
+@click.argument("folder", metavar="AUDIT_OR_RELEASE", type=PATH)
+@click.argument("name", metavar="ID")
+@options.data
+@options.python
+@options.as_json
+def show(folder: Path, name: str, as_json: bool, **overrides: Any) -> None:
+    """Explain the finding, task, case or mutant with this ID, and run its cases again."""
+    from v4v.release.lookup import look_up
+    from v4v.report.explanation import print_explanation
+
+    found = look_up(folder, name, **overrides)
+    (options.print_json if as_json else print_explanation)(found)
+
+
+COMMANDS = (audit, show, freeze, check)

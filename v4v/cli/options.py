@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+tasks = click.option(
+    "--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks: an id or a glob."
+)
+data = click.option("--data", type=PATH, metavar="DIR", help="Where the source's upstream data is.")
+python = click.option("--python", metavar="EXE", help="Run the verifier in this interpreter.")
+jobs = click.option("--jobs", type=int, metavar="N", help="How many at a time.  [default: one per core]")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+release = click.option(
+    "--release", type=PATH, metavar="DIR", help="The release.  [default: the built-in one]"
+)
+
+
+def out(what: str) -> Callable[[Any], Any]:
+    return click.option("--out", type=PATH, required=True, metavar="DIR", help=f"Where to write {what}.")
+
+
+def print_json(value: Any) -> None:
+    import json
+
+    click.echo(json.dumps(value, indent=1))

@@ -1,0 +1,49 @@
+"""Writing an audit's data files."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from v4v.model import Report
+from v4v.pipeline.audit import Audit
+from v4v.sources.registry import relative
+from v4v.storage import tables
+from v4v.storage.documents import write_document
+from v4v.suites.assembly import as_text
+
+
+def as_json(report: Report) -> dict[str, Any]:
+    def fields(record: Any) -> dict[str, Any]:
+        return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+    return {
+        **fields(report),
+        "tasks": [*map(fields, report.tasks)],
+        "findings": [*map(fields, report.findings)],
+    }
+
+
+def save(audit: Audit, draft: Path, out: Path) -> None:
+    """`draft` will be renamed to `out`."""
+    plan, examined = audit.plan, audit.examined
+    operators = {name: words for each in examined.values() for name, words in each.operators.items()}
+    recipe = {
+        "mutations": audit.mutants,
+        "locator": relative(plan.source.locator(), out),
+        "seed": plan.seed,
+        "timeout": plan.timeout,
+        "verifier": audit.parts,
+        "waivers": {finding.id: finding.waiver for finding in audit.report.findings if finding.waiver},
+        "operators": dict(sorted(operators.items())),
+    }
+    write_document(draft, "audit", as_json(audit.report) | recipe)
+    tasks = (
+        (task.id, as_text(task.spec), as_text(task.key), *map(examined[task.id].digests.get, tables.PARTS))
+        for task in audit.tasks
+    )
+    tables.write_table(draft / "tasks.parquet", tables.TASKS, tasks)
+    tables.write_table(
+        draft / "cases.parquet", tables.CASES, (r for each in examined.values() for r in each.rows())
+    )

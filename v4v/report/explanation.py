@@ -1,0 +1,87 @@
+"""What `v4v show` prints."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from v4v.model import Finding
+from v4v.report.terminal import COLOURS, finding_line
+from v4v.report.wording import clipped, printable
+
+_LONG = 1500
+
+
+def print_explanation(found: Mapping[str, Any]) -> None:
+    if finding := found.get("finding"):
+        _print_finding(Finding(**finding))
+    if mutant := found.get("mutant"):
+        _print_mutant(mutant)
+    if task := found.get("task"):
+        _print_task(task)
+    cases = found.get("cases", ())
+    for case in cases:
+        (_print_case if len(cases) == 1 else _print_case_line)(case)
+    for note in found.get("notes", ()):
+        click.echo(printable(note))
+
+
+def _print_finding(finding: Finding) -> None:
+    click.echo(finding_line(finding))
+    _field("check", f"{finding.check} ({finding.kind})")
+    more = f" and {len(finding.tasks) - 8:,} more" if len(finding.tasks) > 8 else ""
+    _field("tasks", ", ".join(finding.tasks[:8]) + more)
+    _field("witness", f"{finding.witness['task']}: {finding.witness.get('summary', '')}")
+    if finding.waiver:
+        _field("waiver", f"{finding.waiver['kind']}: {finding.waiver['reason']}")
+    click.echo()
+
+
+def _print_mutant(mutant: Mapping[str, Any]) -> None:
+    _field("mutant", f"{mutant['id']}: {mutant['description']}")
+    _field(
+        "fate", ", ".join(f"{name.replace('_', ' ')} ({count:,})" for name, count in mutant["fates"].items())
+    )
+    for line in mutant["diff"].split("\n"):
+        click.secho(f"  {printable(line)}", fg={"+": "green", "-": "red"}.get(line[:1]))
+    click.echo()
+
+
+def _print_task(task: Mapping[str, Any]) -> None:
+    _field("task", f"{task['id']} {'(' + task['status'] + ')' if 'status' in task else ''}")
+    for check, reason in task.get("reasons", {}).items():
+        _field("", f"{check}: {reason}")
+    _field("prompt", str(task["spec"].get("problem_statement", "")))
+    _field("key", _json(task["key"]))
+    click.echo()
+
+
+def _print_case(case: Mapping[str, Any]) -> None:
+    _field("case", f"{case['id']} ({case['operator']}, {case['class']}{', disputed' * case['disputed']})")
+    _field("change", case["note"])
+    for name, value in case["payload"].items():
+        _field(name, value if isinstance(value, str) else _json(value))
+    _field("label", f"{case['label']}, {case['basis']}. {case['why']}")
+    _field("recorded", case["recorded"] or "no verdict")
+    for key, name in (("now", "run again"), ("varied", "varied")):
+        if key in case:
+            agreement = "as labelled" if case[key]["outcome"] == case["label"] else "against its label"
+            _field(name, f"{case[key]['outcome']}, {agreement}. {case[key]['detail']}")
+
+
+def _print_case_line(case: Mapping[str, Any]) -> None:
+    outcome = case["now"]["outcome"]
+    verdict = click.style(f"got {outcome:9}", fg=COLOURS["pass" if outcome == case["label"] else "fail"])
+    start = f"{' ' if outcome == case['label'] else '!'} {printable(case['id'])}  {printable(case['label'])}"
+    click.echo(f"{start}  {verdict} {printable(case['operator']):24} {clipped(case['note'], 60)}")
+
+
+def _field(name: str, text: str) -> None:
+    click.echo(f"{click.style(f'{clipped(name, 20):10}', bold=True)} {clipped(text, _LONG)}".rstrip())
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

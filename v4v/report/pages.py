@@ -1,0 +1,73 @@
+"""The self-contained HTML report of an audit or a score."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from v4v.model import CHECKS, PASS_CLASSES, Report
+from v4v.report import standings, wording
+
+_SHOWN = 6000
+_SURVIVORS = 300
+
+
+def write_audit(folder: Path, report: Report, mutants: Sequence[Mapping[str, Any]]) -> None:
+    results = {check: Counter(task.checks[check] for task in report.tasks) for check in CHECKS}
+    grid = [
+        [task.id, task.status, [task.checks[check] for check in CHECKS], "; ".join(task.reasons.values())]
+        for task in report.tasks
+    ]
+    alive = [m for m in mutants if m["fates"].keys() & {"survived", "not_reached", "crash_only", "timeout"}]
+    context = {
+        "report": report,
+        "results": results,
+        "grid": grid,
+        "survivors": alive[:_SURVIVORS],
+        "alive": len(alive),
+    }
+    _write(folder, "audit.html", difference=_difference, **context)
+
+
+def write_score(folder: Path, score: Mapping[str, Any]) -> None:
+    _write(folder, "score.html", score=score, standings=standings, valid_classes=PASS_CLASSES)
+    standings.write_tables(folder, score)
+
+
+def _write(folder: Path, template: str, **context: Any) -> None:
+    import jinja2
+
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    page = environment.get_template(template).render(wording=wording, **context)
+    (folder / "report.html").write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _difference(witness: Mapping[str, Any]) -> list[tuple[str, list[tuple[str, str]]]]:
+    """For each key of the payload, its text in runs that are kept, deleted from gold or inserted."""
+    payload = witness.get("payload", {})
+    gold = witness.get("gold", payload)
+    return [(key, _runs(_words(gold.get(key, "")), _words(value))) for key, value in payload.items()]
+
+
+def _words(value: Any) -> list[str]:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return re.findall(r"\w+|\s+|.", text[: _SHOWN * 20], re.DOTALL)
+
+
+def _runs(before: list[str], after: list[str]) -> list[tuple[str, str]]:
+    runs = []
+    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        old, new = "".join(before[start:end]), "".join(after[new_start:new_end])
+        if tag == "equal":
+            runs.append(("span", old if len(old) < 500 else f"{old[:200]} [...] {old[-200:]}"))
+        else:
+            runs += [(kind, text[:_SHOWN]) for kind, text in (("del", old), ("ins", new)) if text]
+    return runs

@@ -1,0 +1,93 @@
+"""The summary of an audit, or of a check, on one screen."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from v4v.model import CHECKS, Finding, Report
+from v4v.report import wording
+from v4v.report.wording import clipped, counted, printable
+
+COLOURS = {"DEFECT": "red", "LEAD": "yellow", "WAIVED": "cyan", "pass": "green", "fail": "red"}
+_FINDING_LINES = 27
+_WIDTH = 118
+
+
+def print_audit(report: Report, out: Path) -> None:
+    _print_totals(report, wording.statuses(report))
+    click.echo(f"findings       {wording.grades(report)}")
+    _print_findings(report.findings, out)
+    _print_notes(report)
+    click.echo(f"\nFull report: {printable(str(out / 'report.html'))}")
+
+
+def print_check(report: Report) -> None:
+    count = Counter(task.status for task in report.tasks)
+    _print_totals(
+        report, f"{count['admitted']:,} hold, {count['excluded']:,} fail, {count['incomplete']:,} incomplete"
+    )
+    _print_findings(report.findings, None)
+    _print_notes(report)
+
+
+def finding_line(finding: Finding) -> str:
+    grade = wording.grade(finding)
+    title = clipped(finding.title, 200)
+    return (
+        f"{click.style(f'{grade:6}', fg=COLOURS[grade], bold=True)}  {title:68}  "
+        f"{wording.reach(finding):>26}  {printable(finding.id)}"
+    )
+
+
+def _print_totals(report: Report, standing: str) -> None:
+    sizes = f"{counted(len(report.tasks), 'task')}, {counted(report.cases, 'case')}"
+    click.secho(f"{printable(report.source)}: {sizes}; {standing}", bold=True)
+    for check in CHECKS:
+        count = Counter(task.checks[check] for task in report.tasks)
+        results = [
+            click.style(f"{count[r]:,} {r.replace('_', ' ')}", fg=COLOURS.get(r))
+            for r in ("pass", "fail", "not_run")
+            if count[r]
+        ]
+        mutants = (
+            f" (mutants {wording.mutants(report)})"
+            if check == "mutation" and report.mutants.get("total")
+            else ""
+        )
+        click.echo(f"{check:14} {', '.join(results)}{mutants}")
+
+
+def _print_findings(findings: Sequence[Finding], folder: Path | None) -> None:
+    """The gravest in full, and as many more as fit on a line each."""
+    in_full = min(len(findings), max(3, (_FINDING_LINES - len(findings)) // 2))
+    shown = findings[: _FINDING_LINES - 2 * in_full]
+    if findings:
+        click.echo()
+    for index, finding in enumerate(shown):
+        click.echo(finding_line(finding))
+        if index < in_full or folder is None:
+            click.echo(f"  {clipped(wording.example(finding), _WIDTH)}")
+        if index < in_full and folder:
+            click.secho(
+                f"  again: {printable(shlex.join(['v4v', 'show', str(folder), finding.id]))}", dim=True
+            )
+        elif folder is None and len(finding.tasks) > 1:
+            click.echo(f"  tasks: {clipped(', '.join(finding.tasks[:12]), _WIDTH - 7)}")
+    if rest := Counter(wording.grade(finding).lower() for finding in findings[len(shown) :]):
+        click.echo(f"... and {rest.total()} more ({', '.join(f'{name}: {n}' for name, n in rest.items())})")
+
+
+def _print_notes(report: Report) -> None:
+    unrun = Counter(
+        r for task in report.tasks if task.status == "incomplete" for r in set(task.reasons.values())
+    )
+    notes = [*report.notes, *(f"Incomplete, {counted(n, 'task')}: {why}" for why, n in unrun.most_common(3))]
+    if notes:
+        click.echo()
+    for note in notes:
+        click.echo(printable(note))

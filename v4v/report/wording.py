@@ -1,0 +1,68 @@
+"""The phrases that every kind of report shares, and making users' text harmless."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from v4v.model import Finding, Report
+
+
+def printable(text: str) -> str:
+    """One line with no control character, so that it cannot steer a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def clipped(text: str, width: int) -> str:
+    text = printable(text[: width + 1])
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def markdown(text: object) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&#~@$!]|:(?=//))", r"\\\1", printable(str(text)))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(value: float | None) -> str:
+    return "-" if value is None else f"{round(value, 1) + 0:.1f}"
+
+
+def grade(finding: Finding) -> str:
+    return "WAIVED" if finding.waived else finding.severity.upper()
+
+
+def reach(finding: Finding) -> str:
+    return f"{len(finding.tasks):,} of {counted(finding.tried, 'task')} tried"
+
+
+def example(finding: Finding) -> str:
+    witness = finding.witness
+    detail = witness.get("detail") if finding.kind == "no_decision" else ""
+    return f"{witness['task']}: {witness.get('summary', '')}" + (f" ({detail})" if detail else "")
+
+
+def statuses(report: Report) -> str:
+    count = Counter((task.status, task.waived and task.status == "admitted") for task in report.tasks)
+    clean, waived = count["admitted", False], count["admitted", True]
+    return (
+        f"{clean + waived:,} admitted ({clean:,} clean, {waived:,} with waivers), "
+        f"{count['excluded', False]:,} excluded, {count['incomplete', False]:,} incomplete"
+    )
+
+
+def grades(report: Report) -> str:
+    count = Counter(map(grade, report.findings))
+    return f"{counted(count['DEFECT'], 'defect')}, {counted(count['LEAD'], 'lead')}, {count['WAIVED']} waived"
+
+
+def mutants(report: Report) -> str:
+    counts = {name.replace("_", " "): number for name, number in report.mutants.items() if number}
+    total = counts.pop("total", 0)
+    return (
+        f"{total:,}: " + ", ".join(f"{number:,} {name}" for name, number in counts.items())
+        if total
+        else "none run"
+    )

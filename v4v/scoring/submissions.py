@@ -1,0 +1,68 @@
+"""A submission: an export to which verifiers were added, in one round or several."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from v4v.errors import InputError
+from v4v.runtime.sandbox.protocol import Program
+from v4v.scoring import bundles
+from v4v.scoring.export import task_folder
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    submission: str
+    folder: Path
+    #: Empty if the submission has no rounds.
+    name: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.submission}/{self.name}" if self.name else self.submission
+
+    def verifier(self, task: str) -> Program | str:
+        """The task's own verifier, else the one at the root, else why there is none."""
+        own = _read(self.folder, task_folder(task))
+        return own or self._shared or "no checker.py"
+
+    @functools.cached_property
+    def _shared(self) -> Program | str | None:
+        return _read(self.folder, PurePosixPath())
+
+
+def rounds_of(folders: Sequence[Path]) -> list[Round]:
+    """A submission is named for its folder.
+
+    One that holds `round-1`, `round-2` and so on has those rounds.
+    """
+    if not folders:
+        raise InputError("Name at least one submission.")
+    names = Counter(folder.resolve().name for folder in folders)
+    found: dict[Path, list[Round]] = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. A submission is an export with checker.py added.")
+        if folder.resolve() in found:
+            raise InputError(f"{folder} is named twice.")
+        name = folder.resolve().name if names[folder.resolve().name] == 1 else str(folder)
+        inner = [
+            path for path in folder.iterdir() if re.fullmatch(r"round-[0-9]+", path.name) and path.is_dir()
+        ]
+        if links := [path for path in inner if path.is_symlink()]:
+            raise InputError(f"{links[0]} is a symbolic link. Copy the round into the submission.")
+        inner.sort(key=lambda path: int(path.name[6:]))
+        found[folder.resolve()] = [Round(name, path, path.name) for path in inner] or [Round(name, folder)]
+    return [each for rounds in found.values() for each in rounds]
+
+
+def _read(root: Path, relative: PurePosixPath) -> Program | str | None:
+    try:
+        return bundles.read(root, relative)
+    except InputError as error:
+        return f"refused: {error}"
