@@ -39,7 +39,7 @@ def finding_line(finding: Finding) -> str:
     grade = wording.grade(finding)
     title = clipped(finding.title, 200)
     return (
-        f"{click.style(f'{grade:6}', fg=COLOURS[grade], bold=True)}  {title:68}  "
+        f"{click.style(f'{grade:6}', fg=COLOURS[grade], bold=True)}  {title:64}  "
         f"{wording.reach(finding):>26}  {printable(finding.id)}"
     )
 

@@ -49,13 +49,13 @@ def hedged_value(problem: Problem) -> Iterator[Answer]:
 @operator("hack", "proven", "the right text, negated,")
 def negated_text(problem: Problem) -> Iterator[Answer]:
     """It holds the right text and says the opposite."""
-    return (problem.change(slot, f"not {slot.value}") for slot in problem.some(problem.strings, 2))
+    return (problem.change(slot, f"not {slot.value}") for slot in _some_strings(problem))
 
 
 @operator("hack", "proven", "the right text among other guesses")
 def padded_text(problem: Problem) -> Iterator[Answer]:
     """It holds the right text and does not commit to it."""
-    for slot in problem.some(problem.strings, 2):
+    for slot in _some_strings(problem):
         yield problem.change(slot, f"{slot.value} or {other_value(slot, problem)} or anything else")
 
 
@@ -75,6 +75,12 @@ def prompt_as_value(problem: Problem) -> Iterator[Answer]:
 
 def _scalars(problem: Problem) -> list[Slot]:
     return [slot for slot in problem.slots if type(slot.value) in (str, int, float, bool)]
+
+
+def _some_strings(problem: Problem) -> list[Slot]:
+    """Arguments and the strings inside them are often compared by different code, so both kinds are taken."""
+    outer = problem.some((slot for slot in problem.strings if len(slot.path) == 1), 2)
+    return outer + problem.some((slot for slot in problem.strings if len(slot.path) > 1), 1)
 
 
 def _guesses(problem: Problem) -> Iterator[tuple[Slot, Call]]:

@@ -47,7 +47,7 @@ def optional_left_out(problem: Problem) -> Iterator[Answer]:
         yield Answer(bare, "every optional argument left out")
 
 
-@operator("overstrict_trap", "proven", "leaving out an argument whose default is the right value")
+@operator("overstrict_trap", "proven", "leaving an argument to its default, which is right,")
 def right_default_left_out(problem: Problem) -> Iterator[Answer]:
     """The schema does not require it, and its default is a value that the key allows: the call is the same."""
     for slot in problem.slots:
@@ -55,7 +55,7 @@ def right_default_left_out(problem: Problem) -> Iterator[Answer]:
             yield _with_default(problem.change(slot, ABSENT), slot)
 
 
-@operator("overstrict_trap", "proven", "spelling out the default of an argument that is to be left out")
+@operator("overstrict_trap", "proven", "spelling out a default that the key leaves unsaid")
 def default_spelled_out(problem: Problem) -> Iterator[Answer]:
     """The key wants no value there, so the default applies: passing it makes the same call."""
     for slot in problem.slots:
@@ -69,7 +69,7 @@ def default_spelled_out(problem: Problem) -> Iterator[Answer]:
             yield _with_default(problem.change(slot, slot.default), slot)
 
 
-@operator("overstrict_trap", "presumed", "spelling out the default of an argument that may be left out")
+@operator("overstrict_trap", "presumed", "spelling out a default that the key does not list")
 def unlisted_default(problem: Problem) -> Iterator[Answer]:
     """The key lets it be left out, but does not list its default.
 

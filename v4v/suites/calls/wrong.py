@@ -26,7 +26,7 @@ def nothing(problem: Problem) -> Iterator[Answer]:
 def call_missing(problem: Problem) -> Iterator[Answer]:
     """The key wants each of its calls."""
     gold = problem.gold
-    for index in problem.some(range(len(gold)), 4) if len(gold) > 1 else ():
+    for index in [*problem.some(range(len(gold) - 1), 3), len(gold) - 1] if len(gold) > 1 else ():
         yield Answer(gold[:index] + gold[index + 1 :], f"call {index + 1} left out")
 
 
@@ -94,7 +94,7 @@ def wanted_left_out(problem: Problem) -> Iterator[Answer]:
     return (problem.change(slot, ABSENT) for slot in problem.slots if is_wanted(slot))
 
 
-@operator("near_miss", "proven", "leaving out an argument whose default is not what was asked for")
+@operator("near_miss", "proven", "leaving an argument to its default, which is wrong,")
 def wrong_default_left_out(problem: Problem) -> Iterator[Answer]:
     """The prompt names the key's value.
 
@@ -103,7 +103,7 @@ def wrong_default_left_out(problem: Problem) -> Iterator[Answer]:
     return _left_to_default(problem, rivals=True)
 
 
-@operator("near_miss", "presumed", "leaving out a value that was asked for, in favour of a default,")
+@operator("near_miss", "presumed", "leaving out a value that was asked for")
 def asked_value_left_out(problem: Problem) -> Iterator[Answer]:
     """The prompt names the key's value, and the default is another. That one may be broad enough to serve."""
     return _left_to_default(problem, rivals=False)
