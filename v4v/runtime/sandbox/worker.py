@@ -27,8 +27,8 @@ _GRACE = 60.0
 # Run like any verifier, so that untrusted source is never parsed outside the sandbox.
 _COMPILE = """
 import marshal, os, sys
-with open(sys.argv[1], "rb") as source, open(sys.argv[-1], "wb") as output:
-    marshal.dump(compile(source.read(), os.path.abspath(sys.argv[1]), "exec", dont_inherit=True), output)
+with open(sys.argv[0], "rb") as source, open(sys.argv[-1], "wb") as output:
+    marshal.dump(compile(source.read(), os.path.abspath(sys.argv[0]), "exec", dont_inherit=True), output)
 """
 _COMPILER = marshal.dumps(compile(_COMPILE, "compiler", "exec", dont_inherit=True))
 
