@@ -1,0 +1,111 @@
+"""What every test may rely on: a cache of its own, the toy source, and a way to run the command."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.toy import Toy
+
+ROOT = Path(__file__).parent.parent
+#: Built once, under V4V's own file lock, for all tests, workers and runs.
+ENVIRONMENTS = ROOT / ".pytest_cache" / "v4v-environments"
+
+collect_ignore = ["perf"]
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    max_examples=60,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+def _fail_if_skipped(report):
+    """CI installs everything, so a skip there is a test that has silently stopped running."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"A test may not skip in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+def _new_cache(tmp_path_factory, patch):
+    folder = tmp_path_factory.mktemp("cache")
+    ENVIRONMENTS.mkdir(parents=True, exist_ok=True)
+    (folder / "environments").symlink_to(ENVIRONMENTS)
+    patch.setenv("V4V_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _surroundings(tmp_path_factory):
+    """Installs the toy source as a package would, and gives fixtures of a wider scope a cache too."""
+    site = tmp_path_factory.mktemp("site")
+    package = site / "toy-1.dist-info"
+    package.mkdir()
+    (package / "METADATA").write_text("Metadata-Version: 2.1\nName: toy\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[v4v.sources]\ntoy = tests.toy:ToySource\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site)
+        patch.setenv("PYTHONPATH", os.pathsep.join([str(site), str(ROOT)]))
+        patch.setenv("V4V_OFFLINE", "1")
+        _new_cache(tmp_path_factory, patch)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """This test's $V4V_CACHE. It holds no result, and shares the sources' environments."""
+    return _new_cache(tmp_path_factory, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of upstream data that no package carries."""
+    folder = os.environ.get("V4V_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set V4V_DATA to the folder of upstream data")
+    return Path(folder)
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """A sound toy source, ready for a fault to be planted."""
+    return Toy(tmp_path / "toy")
+
+
+@pytest.fixture(scope="session")
+def cli(tmp_path_factory):
+    """Runs `v4v` and returns the finished process. It must exit with `code`, and print no traceback."""
+    elsewhere = tmp_path_factory.mktemp("cwd")
+
+    def run(*arguments, code=0, cwd=elsewhere, env=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "v4v", *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            timeout=900,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    return run
