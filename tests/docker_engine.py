@@ -1,0 +1,129 @@
+"""A Docker engine of the tests' own, with one image. Import the fixtures into a test module to use them.
+
+Each pytest process starts its own engine on first use, so xdist workers share nothing.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+import docker
+import pytest
+
+#: Holds the system's python3 with its standard library, and the programs below.
+IMAGE = "v4v-test:base"
+_PROGRAMS = ("sh", "bash", "cat", "chmod", "cp", "env", "grep", "ls", "mkdir", "mv", "rm", "sed", "sleep")
+_PYTHON = "/usr/bin/python3"
+_KEY = pytest.StashKey()
+
+
+class Daemon:
+    """`environment` points V4V at it. `client` is the SDK's, to look at the engine apart from V4V."""
+
+    image = IMAGE
+
+    def __init__(self, folder):
+        address = f"unix://{folder}/socket"
+        self.environment = {"DOCKER_HOST": address, "DOCKER_CONFIG": str(folder), "V4V_SANDBOX_IMAGE": IMAGE}
+        self.client = docker.DockerClient(address, version="auto")
+
+    def containers(self):
+        return {each["Id"] for each in self.client.api.containers(all=True)}
+
+
+@pytest.fixture(scope="session")
+def docker_daemon(request):
+    """The running engine."""
+    return started(request.config)
+
+
+@pytest.fixture
+def docker_engine(request, monkeypatch):
+    """The running engine, with this test's environment variables pointing at it."""
+    daemon = started(request.config)
+    for name, value in daemon.environment.items():
+        monkeypatch.setenv(name, value)
+    return daemon
+
+
+def started(config):
+    # Kept here and not by a fixture, which pytest would run anew for each module that imports it.
+    if _KEY not in config.stash:
+        if not shutil.which("dockerd") or not os.path.exists(_PYTHON):
+            pytest.skip("needs a Docker engine and the system's Python (apt install docker.io python3)")
+        if os.geteuid() != 0:
+            pytest.skip("only root can start a Docker engine")
+        stack = contextlib.ExitStack()
+        config.add_cleanup(stack.close)
+        config.stash[_KEY] = stack.enter_context(running())
+    return config.stash[_KEY]
+
+
+@contextlib.contextmanager
+def running():
+    # Not under pytest's folder: the path of a socket must be short.
+    with tempfile.TemporaryDirectory(prefix="v4v-docker-", dir="/tmp") as scratch:
+        folder = Path(scratch)
+        (folder / "daemon.json").write_text("{}")
+        command = [
+            # In namespaces of its own, it cannot touch the machine's bridges or leave mounts behind.
+            *("setpriv", "--pdeathsig", "TERM", "unshare", "--net", "--mount", "dockerd"),
+            *(f"--host=unix://{folder}/socket", f"--config-file={folder}/daemon.json"),
+            *(f"--data-root={folder}/data", f"--exec-root={folder}/run", f"--pidfile={folder}/pid"),
+            f"--containerd-namespace={folder.name.replace('_', '0')}",
+            *("--bridge=none", "--iptables=false", "--ip6tables=false"),
+            *("--ip-forward=false", "--ip-masq=false", "--shutdown-timeout=1"),
+        ]
+        with (folder / "log").open("wb") as log:
+            process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+        try:
+            _pack(folder / "image.tar")
+            daemon = _wait_for(process, folder)
+            repository, tag = IMAGE.split(":")
+            daemon.client.api.import_image_from_file(
+                str(folder / "image.tar"), repository, tag, changes=["ENV PATH=/usr/bin:/bin"]
+            )
+            with contextlib.closing(daemon.client):
+                yield daemon
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def _wait_for(process, folder):
+    deadline = time.monotonic() + 120
+    while process.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(docker.errors.DockerException):
+            return Daemon(folder)
+        time.sleep(0.1)
+    print((folder / "log").read_text(), file=sys.stderr)
+    pytest.fail("dockerd did not start")
+
+
+def _pack(path):
+    library = Path(_output(_PYTHON, "-c", "import os; print(os.path.dirname(os.__file__))").strip())
+    programs = [_PYTHON, *(shutil.which(name, path="/usr/bin:/bin") for name in _PROGRAMS)]
+    needed = _output("ldd", *programs, *library.glob("lib-dynload/*.so"))
+    files = {*programs, "/bin/sh", "/bin/bash", *re.findall(r"(/\S+) \(0x", needed)}
+    with tarfile.open(path, "w", dereference=True) as archive:
+        for file in sorted(files):
+            archive.add(file)
+        for entry in (library, *Path("/usr/lib/locale").glob("C.*")):
+            archive.add(
+                entry, filter=lambda found: None if re.search("/(config-|test$)", found.name) else found
+            )
+        for name in ("tmp", "var/tmp"):
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.mode = tarfile.DIRTYPE, 0o1777
+            archive.addfile(entry)
+
+
+def _output(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
