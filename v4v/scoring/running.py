@@ -62,6 +62,7 @@ def _decide(each: Round, suite: Suite, sandbox: Sandbox) -> list[tuple[Case, Dec
         spec,
         views,
         sandbox.kind,
+        sandbox.image,
         dataclasses.astuple(sandbox.limits),
     )
     slot, key = _slot(each, suite), hashlib.sha256(repr(content).encode()).hexdigest()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 #: The interpreter behind any virtual environment, whose packages may hold upstream's answers.
 PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+INSIDE = Path(__file__).with_name("inside")
 
 ENVIRONMENT = {
     "PATH": "/v4v/bin:/usr/bin:/bin",
@@ -27,16 +28,17 @@ _SYSTEM = (
     *("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo"),
     *("/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
 )
-_LINKS = {
+DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom")
+DEVICE_LINKS = {
     "/dev/fd": "/proc/self/fd",
     "/dev/stdin": "/proc/self/fd/0",
     "/dev/stdout": "/proc/self/fd/1",
     "/dev/stderr": "/proc/self/fd/2",
     "/dev/shm": "/tmp",
     "/dev/random": "/dev/urandom",
-    "/v4v/bin/python": PYTHON,
-    "/v4v/bin/python3": PYTHON,
 }
+#: What root needs to build the view and then step down.
+CAPABILITIES = ("SYS_ADMIN", "SETUID", "SETGID")
 
 
 def command(hidden: Iterable[Path] = ()) -> list[str]:
@@ -45,14 +47,14 @@ def command(hidden: Iterable[Path] = ()) -> list[str]:
     words += ["--hostname", "sandbox", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     if os.getuid() == 0:
         # Root builds the view, since the interpreter may be in its private home, and then steps down.
-        for capability in ("CAP_SYS_ADMIN", "CAP_SETUID", "CAP_SETGID"):
-            words += ["--cap-add", capability]
+        for capability in CAPABILITIES:
+            words += ["--cap-add", f"CAP_{capability}"]
     words += _read_only(hidden)
     words += ["--dir", "/dev", "--dir", "/v4v/bin"]
-    words += ["--ro-bind", str(Path(__file__).with_name("inside")), "/v4v/inside"]
-    for device in ("/dev/null", "/dev/zero", "/dev/urandom"):
+    words += ["--ro-bind", str(INSIDE), "/v4v/inside"]
+    for device in DEVICES:
         words += ["--dev-bind", device, device]
-    for link, target in _LINKS.items():
+    for link, target in (DEVICE_LINKS | {"/v4v/bin/python": PYTHON, "/v4v/bin/python3": PYTHON}).items():
         words += ["--symlink", target, link]
     words += ["--proc", "/proc", "--dir", "/tmp", "--dir", "/case", "--remount-ro", "/", "--chdir", "/"]
     return ["bwrap", *words]

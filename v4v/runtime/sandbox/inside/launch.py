@@ -11,8 +11,11 @@ import sys
 from types import ModuleType
 from typing import Any
 
+#: The commands that stand for the sandbox's own interpreter.
+PYTHONS = ("python", "python3")
 #: The frames between the interpreter and a verifier's script: the command, `main`, `start` and `_run`.
-_FRAMES = 4
+#: Before Python 3.12, the call of `exec` counts as one more.
+_FRAMES = 4 + (sys.version_info < (3, 12))
 _SourceLoader: Any = sys.modules["_frozen_importlib_external"].SourceFileLoader
 
 
@@ -28,6 +31,8 @@ def start(argv: list[str], code: bytes | None, output: str) -> None:
     scratch = os.path.dirname(output)
     if scratch != os.environ["TMPDIR"]:
         os.environ.update(HOME=scratch, TMPDIR=scratch)
+    if argv[0] in PYTHONS:
+        argv[0] = sys.executable
     if code is None:
         _replace_process(argv)
     else:

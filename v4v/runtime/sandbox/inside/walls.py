@@ -1,4 +1,4 @@
-"""The Linux calls that set each case apart from the others, within the view that bubblewrap built."""
+"""The Linux calls that set each case apart from the others, within bubblewrap or a container."""
 
 from __future__ import annotations
 
@@ -19,13 +19,35 @@ class _Filter(ctypes.Structure):
     _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
 
 
+def tidy_container(devices: list[str], links: dict[str, str]) -> None:
+    """As a container's root, make of it what bubblewrap would have built: nothing writable, no /sys."""
+    for folder in ("/case", "/tmp"):
+        os.makedirs(folder, exist_ok=True)
+    with open("/proc/self/mounts", "rb") as stream:
+        # A space in a name is written as an octal escape.
+        mounts = [line.split()[1].decode("unicode_escape").encode("latin-1") for line in stream]
+    for mount in map(os.fsdecode, mounts):
+        if mount.split("/")[1] not in ("proc", "sys", "dev"):
+            _make_read_only(mount)
+    _mount("tmpfs", "/sys", _RDONLY)
+    held = {device: os.open(device, os.O_PATH) for device in devices}
+    _mount("tmpfs", "/dev", _NOSUID, "mode=755")
+    for device, descriptor in held.items():
+        os.mknod(device)
+        _call("mount", f"/proc/self/fd/{descriptor}".encode(), device.encode(), None, _BIND, None)
+        os.close(descriptor)
+    for link, target in links.items():
+        os.symlink(target, link)
+    _make_read_only("/dev")
+
+
 def enter(seccomp: bytes) -> int:
     """Become an unprivileged user who may make namespaces, in a user namespace of this process's own.
 
     Returns a descriptor of the new process namespace, for `fork_alone` to come home to.
     """
     if os.getuid() == 0:
-        # Bubblewrap covers parts of root's /proc, and the kernel then refuses others a fresh one.
+        # Bubblewrap and Docker cover parts of root's /proc, and the kernel then refuses others a fresh one.
         _mount("proc", "/proc", _NOSUID | _NODEV | _NOEXEC)
         os.setgroups([])
         os.setgid(NOBODY)
@@ -42,8 +64,7 @@ def enter(seccomp: bytes) -> int:
     for name in os.listdir("/dev"):
         # Read-only, or the time stamp of /dev/null would carry a message to the next case.
         if not os.path.islink(device := f"/dev/{name}"):
-            locked = os.statvfs(device).f_flag & (_NOSUID | _NODEV | _NOEXEC)
-            _mount("none", device, _REMOUNT | _BIND | _RDONLY | locked)
+            _make_read_only(device)
     home = os.open("/proc/self/ns/pid", os.O_RDONLY)
     set_dumpable(False)
     _call("prctl", _SET_SECCOMP, _SECCOMP_FILTER, ctypes.byref(_Filter(len(seccomp) // 8, seccomp)))
@@ -59,16 +80,16 @@ def fork_alone(home: int) -> int:
     return child
 
 
-def enclose(scratch: int) -> None:
-    """Take new mount, network and IPC namespaces, with an empty /tmp and /case and a fresh /proc."""
+def enclose() -> None:
+    """Take new mount, network and IPC namespaces, with an empty /case and a fresh /proc."""
     _call("unshare", _NEWNS | _NEWIPC | _NEWNET)
     _mount("proc", "/proc", _NOSUID | _NODEV | _NOEXEC, "subset=pid")
-    _mount("tmpfs", "/tmp", _NOSUID | _NODEV, f"size={scratch},nr_inodes=16384")
     _mount("tmpfs", "/case", _NOSUID | _NODEV, "mode=755")
 
 
-def seal() -> None:
-    """Make /case read-only, and give up for good the right to change anything of the above."""
+def seal(scratch: int) -> None:
+    """Make /case read-only and /tmp empty, and give up for good the right to change any of the above."""
+    _mount("tmpfs", "/tmp", _NOSUID | _NODEV, f"size={scratch},nr_inodes=16384")
     _mount("none", "/case", _REMOUNT | _BIND | _RDONLY | _NOSUID | _NODEV)
     _call("capset", *_no_capabilities)
 
@@ -78,8 +99,13 @@ def set_dumpable(dumpable: bool) -> None:
     _call("prctl", _SET_DUMPABLE, int(dumpable))
 
 
+def _make_read_only(mount: str) -> None:
+    locked = os.statvfs(mount).f_flag & (_NOSUID | _NODEV | _NOEXEC)
+    _mount("none", mount, _REMOUNT | _BIND | _RDONLY | locked)
+
+
 def _mount(kind: str, target: str, flags: int, options: str = "") -> None:
-    _call("mount", kind.encode(), target.encode(), kind.encode(), flags, options.encode())
+    _call("mount", kind.encode(), os.fsencode(target), kind.encode(), flags, options.encode())
 
 
 def _call(name: str, *arguments: object) -> None:

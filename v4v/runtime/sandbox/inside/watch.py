@@ -1,4 +1,4 @@
-"""Waiting for a verifier, ending it at its limits, and taking what it wrote."""
+"""Waiting for a verifier, and ending it at its limits."""
 
 from __future__ import annotations
 
@@ -6,16 +6,18 @@ import contextlib
 import os
 import select
 import signal
-import stat
 import time
 from typing import Any
 
+from .relay import Relay
+
 _TICK = 0.05
+_QUICK_TICK = 0.002
 _KEPT = 2000
 
 
 def until_over(
-    verifier: int, errors: int, channel: int, limits: dict[str, Any], isolated: bool
+    verifier: int, errors: int, channel: int, limits: dict[str, Any], isolated: bool, relay: Relay | None
 ) -> tuple[str, bytes]:
     """How the verifier ended, and the end of its standard error. Nothing that it started survives.
 
@@ -27,14 +29,18 @@ def until_over(
     poller.register(channel, select.POLLIN)
     try:
         poller.register(os.pidfd_open(verifier), select.POLLIN)
-        pause = _TICK
+        pause = _QUICK_TICK if relay else _TICK
     except (AttributeError, OSError):
-        pause = 0.002
+        pause = _QUICK_TICK
     complaint, ending = b"", None
     while ending is None:
         for ready, _ in poller.poll(pause * 1000):
             if ready == channel:
                 ending = "cancelled"
+                if relay and relay.pending:
+                    with contextlib.suppress(EOFError):
+                        relay.deliver()
+                        ending = None
             elif ready == errors:
                 chunk = os.read(errors, 1 << 16)
                 complaint = (complaint + chunk)[-_KEPT:]
@@ -49,6 +55,8 @@ def until_over(
             ending = "wall"
         elif isolated and now - checked >= _TICK:
             checked, ending = now, ending or _limit_reached(limits)
+        if relay and ending is None:
+            relay.ask()
     with contextlib.suppress(ProcessLookupError, PermissionError):
         # In its own namespace the warden is process 1, and -1 names the verifier's processes only.
         os.kill(-1 if isolated and os.getpid() == 1 else -verifier, signal.SIGKILL)
@@ -75,13 +83,3 @@ def _limit_reached(limits: dict[str, Any]) -> str | None:
     if pages * os.sysconf("SC_PAGE_SIZE") > limits["memory"]:
         return "memory"
     return "cpu" if ticks > limits["cpu"] * os.sysconf("SC_CLK_TCK") else None
-
-
-def read_output(path: str, most: int) -> bytes:
-    """Up to one byte over `most` of a plain file; nothing for a link, a pipe or a missing file."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError:
-        return b""
-    found = os.fstat(descriptor)
-    return os.read(descriptor, min(found.st_size, most + 1)) if stat.S_ISREG(found.st_mode) else b""
