@@ -17,6 +17,7 @@ from v4v.storage.text import read_text
 
 MAX_BYTES = 32 << 20
 MAX_FILES = 1000
+MAX_PATH = 500
 
 
 def read(root: Path, relative: PurePosixPath) -> Program | None:
@@ -27,11 +28,12 @@ def read(root: Path, relative: PurePosixPath) -> Program | None:
     folder = root / relative
     if os.path.lexists(folder / "manifest.json"):
         manifest = _manifest(_plain(root, relative / "manifest.json"))
-        entries = {entry["path"]: entry.get("sha256") for entry in manifest["files"]}
+        entries = [(entry["path"], entry.get("sha256")) for entry in manifest["files"]]
         return Program(tuple(manifest["entrypoint"]["argv"]), _files(root, relative, entries))
     if os.path.lexists(folder / "checker.py"):
         _plain(root, relative / "checker.py")
-        return Program(("python3", "checker.py"), _files(root, relative, dict.fromkeys(_beside(folder))))
+        entries = [(name, None) for name in _beside(folder)]
+        return Program(("python3", "checker.py"), _files(root, relative, entries))
     return None
 
 
@@ -62,11 +64,15 @@ def _beside(folder: Path) -> Iterable[str]:
         yield from (Path(place, name).relative_to(folder).as_posix() for name in sorted(names) + links)
 
 
-def _files(root: Path, folder: PurePosixPath, entries: dict[str, str | None]) -> dict[str, tuple[bytes, int]]:
+def _files(
+    root: Path, folder: PurePosixPath, entries: list[tuple[str, str | None]]
+) -> dict[str, tuple[bytes, int]]:
     if len(entries) > MAX_FILES:
         raise InputError(f"it has over {MAX_FILES} files, which is the limit")
     files, room = {}, MAX_BYTES
-    for name, expected in entries.items():
+    for name, expected in entries:
+        if len(name) > MAX_PATH:
+            raise InputError(f"the path {name[:40]!r}... has over {MAX_PATH} characters, which is the limit")
         inside = PurePosixPath(name)
         if inside.is_absolute() or ".." in inside.parts or "\0" in name:
             raise InputError(f"the path {name!r} leaves its folder")

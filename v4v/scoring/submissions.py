@@ -65,4 +65,5 @@ def _read(root: Path, relative: PurePosixPath) -> Program | str | None:
     try:
         return bundles.read(root, relative)
     except InputError as error:
-        return f"refused: {error}"
+        # A file name need not be valid text, and the results must be.
+        return f"refused: {error}".encode(errors="backslashreplace").decode()
