@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,11 @@ from v4v.errors import InputError
 from v4v.findings import read_waivers
 from v4v.model import CHECKS, Report
 from v4v.pipeline import audit as auditing
-from v4v.pipeline.audit import Progress
+from v4v.pipeline.batch import Progress
 from v4v.pipeline.saving import save
 from v4v.release import checking, freezing
 from v4v.release.store import Store
-from v4v.report import pages
+from v4v.report import exchange, pages
 from v4v.runtime.executor import default_jobs
 from v4v.sources.base import Source
 from v4v.sources.registry import open_source
@@ -33,11 +33,17 @@ def audit(
     out: Place | None = None,
     tasks: Iterable[str] = (),
     checks: Iterable[str] = (),
+    cases: Place | None = None,
+    columns: Mapping[str, str] | None = None,
+    convention: str | None = None,
+    threshold: float | None = None,
+    generated: bool = True,
     data: Place | None = None,
     python: Place | None = None,
     mutants: str = "checks",
+    witness_tries: int = 200,
     waivers: Place | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     jobs: int | None = None,
     timeout: float | None = None,
     cache: bool = True,
@@ -46,17 +52,31 @@ def audit(
     """Run the six checks, or those named, on a source. The audit is written to `out` if that is given."""
     chosen = _words(checks) or list(CHECKS)
     _must_be_among("check", chosen, CHECKS)
-    _must_be_among("kind of mutants", [mutants], ("checks", "none"))
+    _must_be_among("kind of mutants", [mutants], ("checks", "all", "none"))
+    if not 0 <= witness_tries <= 1_000_000:
+        raise InputError(f"--witness-tries must be from 0 to 1,000,000, not {witness_tries}.")
     _must_be_positive(jobs=jobs, timeout=timeout)
     if out is not None:
         refuse_foreign(Path(out), "audit")
     if not isinstance(source, Source):
-        source = open_source(os.fspath(source), data=_path(data), python=_path(python))
+        said = {
+            "cases": _path(cases),
+            "columns": columns or None,
+            "convention": convention,
+            "threshold": threshold,
+        }
+        given: dict[str, Any] = {name: value for name, value in said.items() if value is not None}
+        given |= {} if generated else {"generated": False}
+        source = open_source(
+            os.fspath(source), data=_path(data), python=python and os.fspath(python), **given
+        )
     options = auditing.Options(
         tasks=_words(tasks),
         checks=[name for name in CHECKS if name in chosen and (name, mutants) != ("mutation", "none")],
         waivers=read_waivers(_path(waivers) or source.waivers),
-        seed=seed,
+        exhaustive=mutants == "all",
+        witness_tries=witness_tries,
+        seed=source.seed if seed is None else seed,
         jobs=jobs,
         timeout=timeout,
         cache=cache,
@@ -66,6 +86,7 @@ def audit(
         with whole_folder(Path(out), "audit") as draft:
             save(done, draft, Path(out))
             pages.write_audit(draft, done.report, done.mutants)
+            exchange.write_all(draft, done)
     return done.report
 
 
@@ -78,6 +99,7 @@ def check(
     release: Place | None = None,
     *,
     tasks: Iterable[str] = (),
+    source: Place | None = None,
     data: Place | None = None,
     python: Place | None = None,
     jobs: int | None = None,
@@ -88,7 +110,12 @@ def check(
     It holds if every task is admitted.
     """
     _must_be_positive(jobs=jobs)
-    store = Store(_path(release), data=_path(data), python=_path(python))
+    store = Store(
+        _path(release),
+        source=source and os.fspath(source),
+        data=_path(data),
+        python=python and os.fspath(python),
+    )
     return checking.check(store, _words(tasks), jobs, progress or _quiet)
 
 

@@ -12,7 +12,7 @@ from v4v.checks.base import Evidence, Outcome
 from v4v.errors import InputError
 from v4v.model import CHECKS, Finding, Result, Status, TaskResult
 from v4v.storage.digests import digest
-from v4v.storage.documents import read_toml
+from v4v.storage.documents import read_toml, violation
 
 #: Each check's outcome on one task.
 Outcomes = Mapping[str, Outcome]
@@ -21,11 +21,21 @@ Outcomes = Mapping[str, Outcome]
 def read_waivers(path: Path | None) -> dict[str, dict[str, str]]:
     """Each waiver's kind and reason, by the id of its finding."""
     waivers: dict[str, dict[str, str]] = {}
-    for entry in read_toml(path, "waivers").get("waiver", ()) if path else ():
+    for entry in _waiver_entries(path) if path else ():
         if entry["finding"] in waivers:
             raise InputError(f"{path} has two waivers for {entry['finding']}. Keep one.")
         waivers[entry["finding"]] = {"kind": entry["kind"], "reason": entry["reason"]}
     return waivers
+
+
+def _waiver_entries(path: Path) -> list[dict[str, str]]:
+    """From a file of waivers, or from a source's settings."""
+    document = read_toml(path, None)
+    if "grader" in document or "command" in document:
+        document = {"waiver": document.get("waiver", [])}
+    if fault := violation(document, "waivers"):
+        raise InputError(f"{path}: {fault}.")
+    return list(document.get("waiver", ()))
 
 
 @functools.cache
@@ -98,7 +108,9 @@ class Judge:
             touched = tuple(task for task, _ in members)
             members.sort(key=lambda member: (member[1].size, member[0]))
             task, first = members[0]
-            count = max(tried[check][first.cause] or ran[check], len(touched))
+            count = (
+                1 if "diff" in first.witness else max(tried[check][first.cause] or ran[check], len(touched))
+            )
             waiver = self.waivers[name] if self.waives(check, first) else None
             naming = (name, check, first.kind, first.severity, first.title)
             witness = {"task": task, **first.witness}

@@ -12,6 +12,14 @@ from v4v.cli.options import PATH
 
 _CHECKS = "replay, repeatability, provenance, consistency, baselines or mutation"
 
+_SOURCE = click.option("--source", metavar="SOURCE", help="Where your grader is now, if it has moved.")
+
+
+def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write ROLE=NAME, as in candidate=completion")
+    return dict(value.split("=", 1) for value in values)
+
 
 @click.command(short_help="Run the six checks on a source, and report what they find.")
 @click.argument("source")
@@ -20,11 +28,37 @@ _CHECKS = "replay, repeatability, provenance, consistency, baselines or mutation
     "--out", type=PATH, default="v4v-audit", show_default=True, metavar="DIR", help="Where to write."
 )
 @click.option("--check", "checks", multiple=True, metavar="NAME", help=f"Only this check: {_CHECKS}.")
+@click.option("--cases", type=PATH, metavar="FILE", help="Your rollouts: JSONL, JSON, CSV, TSV or Parquet.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_pairs,
+    metavar="ROLE=NAME",
+    help="The column of the task, candidate, label, class, prompt or answer.",
+)
+@click.option(
+    "--convention", metavar="NAME", help="v4v, named, trl, verl, inspect or verifiers.  [default: auto]"
+)
+@click.option(
+    "--threshold", type=float, metavar="X", help="A reward of this or more is PASS.  [default: 0.5]"
+)
+@click.option(
+    "--no-generated", "generated", flag_value=False, default=True, help="Use only the cases of your file."
+)
 @options.data
 @options.python
-@click.option("--mutants", type=click.Choice(["checks", "none"]), default="checks", show_default=True)
+@click.option("--mutants", type=click.Choice(["checks", "all", "none"]), default="checks", show_default=True)
+@click.option(
+    "--witness-tries",
+    type=int,
+    default=200,
+    show_default=True,
+    metavar="N",
+    help="Candidates to try on each surviving mutant.",
+)
 @click.option("--waivers", type=PATH, metavar="FILE", help="Waivers to use in place of the source's own.")
-@click.option("--seed", type=int, default=0, metavar="N", help="Another seed gives other cases.")
+@click.option("--seed", type=int, metavar="N", help="Another seed gives other cases.")
 @options.jobs
 @click.option("--timeout", type=float, metavar="S", help="Seconds for one verdict.")
 @click.option("--no-cache", is_flag=True, help="Neither use nor store results of earlier runs.")
@@ -35,7 +69,7 @@ _CHECKS = "replay, repeatability, provenance, consistency, baselines or mutation
 def audit(source: str, out: Path, no_cache: bool, fail_on: str, as_json: bool, **settings: Any) -> int:
     """Run the six checks on SOURCE, and report what they find.
 
-    SOURCE is the name of a built-in source, such as bfcl.
+    SOURCE is your grader as FILE.py:FUNCTION, a v4v.toml or its folder, or a built-in source such as bfcl.
     """
     from v4v import api
     from v4v.pipeline import saving
@@ -74,6 +108,7 @@ def freeze(audits: tuple[Path, ...], out: Path, as_json: bool) -> None:
 @click.command(short_help="Run the six checks again on a release.")
 @click.argument("release", required=False, type=PATH)
 @options.tasks
+@_SOURCE
 @options.data
 @options.python
 @options.jobs
@@ -97,6 +132,7 @@ def check(release: Path | None, as_json: bool, **settings: Any) -> int:
 @click.command(short_help="Explain a finding, task, case or mutant, and run it again.")
 @click.argument("folder", metavar="AUDIT_OR_RELEASE", type=PATH)
 @click.argument("name", metavar="ID")
+@_SOURCE
 @options.data
 @options.python
 @options.as_json
@@ -109,4 +145,37 @@ def show(folder: Path, name: str, as_json: bool, **overrides: Any) -> None:
     (options.print_json if as_json else print_explanation)(found)
 
 
-COMMANDS = (audit, show, freeze, check)
+@click.command(short_help="List what is new, mended and changed between two audits.")
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@options.as_json
+def diff(old: Path, new: Path, markdown: bool, as_json: bool) -> int:
+    """List the findings and tasks that are new, mended or changed from audit OLD to audit NEW.
+
+    The exit code is 1 only for a new finding or a newly excluded task.
+    """
+    from v4v.report import changes
+
+    found = changes.compare(old, new)
+    if as_json:
+        options.print_json(found)
+    else:
+        click.echo("\n".join(changes.lines(found, markdown)))
+    return int(any(part["new"] for part in found.values()))
+
+
+@click.command(short_help="Write a small working source to start from.")
+@click.argument("folder", type=PATH, default=".")
+def init(folder: Path) -> None:
+    """Write v4v.toml, a grader and its cases into FOLDER, by default this one."""
+    import shlex
+
+    from v4v.sources.grader.settings import write_starter
+
+    click.echo(
+        f"Wrote {', '.join(write_starter(folder))}. Now run: {shlex.join(['v4v', 'audit', str(folder)])}"
+    )
+
+
+COMMANDS = (audit, show, diff, freeze, check, init)

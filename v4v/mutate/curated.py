@@ -55,6 +55,10 @@ def _edit(edits: list[Mapping[str, Any]], verifier: Verifier) -> tuple[dict[str,
     for edit in edits:
         name = _file(edit["file"], verifier)
         text = sources.get(name) or read_source(verifier.code[name])
+        if "function" not in edit:
+            sources[name] = _replace(text, edit)
+            diff.append(unified(text, sources[name], name))
+            continue
         lines = text.split("\n")
         # From the bottom up, so that line numbers hold.
         for function in sorted(_functions(text, edit["function"]), key=lambda node: -node.lineno):
@@ -69,6 +73,15 @@ def _edit(edits: list[Mapping[str, Any]], verifier: Verifier) -> tuple[dict[str,
             diff.append(unified(ast.unparse(function), ast.unparse(changed), f"{name}: {function.name}"))
         sources[name] = "\n".join(lines)
     return sources, "\n".join(diff)
+
+
+def _replace(text: str, edit: Mapping[str, Any]) -> str:
+    """An edit to a file in any language."""
+    if not {"anchor", "replace"} <= edit.keys():
+        raise LookupError("an edit without a function needs an anchor and a replace")
+    if (count := text.count(edit["anchor"])) == 0 or (count > 1 and not edit.get("all")):
+        raise LookupError(f"{edit['anchor']!r} stands {count} times in {edit['file']}")
+    return text.replace(edit["anchor"], edit["replace"])
 
 
 def unified(before: str, after: str, heading: str) -> str:

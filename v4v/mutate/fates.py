@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from v4v.model import Decision
 
-FATES = ("killed", "survived", "crash_only", "timeout")
+FATES = ("killed", "survived", "crash_only", "timeout", "not_reached", "set_aside")
 
 
 def kills(before: str, after: Decision) -> bool:

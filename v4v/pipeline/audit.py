@@ -5,18 +5,20 @@ from __future__ import annotations
 import functools
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from v4v.checks import provenance
-from v4v.checks.base import Bench, Recorded
+from v4v.checks import provenance, survivors
+from v4v.checks.base import Bench, Outcome, Recorded
 from v4v.errors import InputError
 from v4v.findings import Judge
 from v4v.model import CHECKS, Report, Suite, Task
 from v4v.mutate import curated
 from v4v.mutate.fates import FATES
+from v4v.pipeline import mutants as automatic
 from v4v.pipeline.batch import Examined, Plan, audit_batch, batches
+from v4v.pipeline.batch import Progress as Progress
 from v4v.pipeline.witnesses import witnessed
 from v4v.runtime import bubblewrap, executor
 from v4v.runtime.cache import Cache
@@ -24,15 +26,14 @@ from v4v.sources.base import Source
 from v4v.sources.selection import select
 from v4v.storage.digests import digest
 
-#: Told what is being done, how much of it is done, and how much there is.
-Progress = Callable[[str, int, int], None]
-
 
 @dataclass(frozen=True)
 class Options:
     tasks: Sequence[str] = ()
     checks: Sequence[str] = CHECKS
     waivers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    exhaustive: bool = False
+    witness_tries: int = 200
     seed: int = 0
     jobs: int | None = None
     timeout: float | None = None
@@ -49,12 +50,13 @@ class Audit:
     tasks: Sequence[Task]
     examined: Mapping[str, Examined]
     mutants: Sequence[Mapping[str, Any]]
+    ignored_fields: Mapping[str, Sequence[str]]
 
 
 def audit(source: Source, options: Options, progress: Progress) -> Audit:
+    tasks = _tasks(source, options.tasks)
     verifier = source.verifier()
     parts = verifier.parts()
-    tasks = _tasks(source, options.tasks)
     mutations = curated.load(source.mutations, verifier) if "mutation" in options.checks else []
     judge = Judge(source.name, options.waivers)
     plan = Plan(
@@ -62,18 +64,26 @@ def audit(source: Source, options: Options, progress: Progress) -> Audit:
     )
 
     done: dict[str, Examined] = {}
-    for finished in _examine(plan, parts, tasks, options):
+    setting = _setting(plan, parts)
+    for finished in _examine(plan, parts, setting, tasks, options):
         done |= {each.task: each for each in finished}
         progress("tasks", len(done), len(tasks))
     examined = {task.id: done[task.id] for task in tasks}
+    mutants, mutated = list(mutant_table(plan, examined)), automatic.Mutated()
+    if "mutation" in options.checks and (options.exhaustive or not mutations):
+        stage = automatic.Stage(
+            plan, tasks, options.exhaustive, options.witness_tries, options.jobs, options.cache, setting
+        )
+        mutated = automatic.mutate(stage, examined, progress)
+        mutants += mutated.records
+        _add_outcomes(mutated, examined)
     if "provenance" in options.checks:
         _read_again(plan, parts, examined)
 
-    mutants = list(mutant_table(plan, examined))
     report = conclude(plan, tasks, examined, mutants)
     complete = not options.tasks and set(options.checks) == set(CHECKS)
     notes = (*source.notes(), *report.notes, *judge.notes(list(report.findings), complete))
-    return Audit(replace(report, notes=notes), plan, parts, tasks, examined, mutants)
+    return Audit(replace(report, notes=notes), plan, parts, tasks, examined, mutants, mutated.ignored_fields)
 
 
 def conclude(
@@ -82,18 +92,24 @@ def conclude(
     outcomes = {name: each.outcomes for name, each in examined.items()}
     results = tuple(plan.judge.result(name, found) for name, found in outcomes.items())
     with plan.runner(tasks) as runner:
+        called = runner.load() if set(plan.checks) - {"provenance"} else ""
         findings = tuple(witnessed(*pair, examined, runner) for pair in plan.judge.findings(outcomes))
     counts = {name: sum(mutant["fates"].get(name, 0) for mutant in mutants) for name in FATES}
     counts = {"total": sum(counts.values()), **counts}
     fingerprint = digest(
         [
-            [(result.id, result.checks, examined[result.id].digests) for result in results],
+            [
+                (result.id, result.checks, examined[result.id].digests | {"material": ""})
+                for result in results
+            ],
             [(finding.id, finding.tasks, finding.waived) for finding in findings],
             counts,
         ]
     )
     problem = bubblewrap.problem() if mutants else None
-    notes = (f"Mutants ran with your rights and no sandbox: {problem}.",) if problem else ()
+    notes = tuple(
+        filter(None, (called, problem and f"Mutants ran with your rights and no sandbox: {problem}."))
+    )
     cases = sum(each.count for each in examined.values())
     return Report(plan.source.name, fingerprint, results, findings, cases, counts, notes)
 
@@ -126,17 +142,21 @@ def _tasks(source: Source, patterns: Sequence[str]) -> list[Task]:
     return [tasks[name] for name in select(list(tasks), patterns)]
 
 
+def _setting(plan: Plan, parts: Mapping[str, str]) -> str:
+    """The digest of all that decides a task's result, beside the task."""
+    mutations = [(m.mutant.id, m.mutant.description, m.diff, sorted(m.needs)) for m in plan.mutations]
+    settings = [sorted(plan.checks), sorted(plan.judge.waivers), plan.seed, plan.timeout, mutations]
+    return digest([parts, plan.source.version(plan.verifier), settings])
+
+
 def _examine(
-    plan: Plan, parts: Mapping[str, str], tasks: Sequence[Task], options: Options
+    plan: Plan, parts: Mapping[str, str], setting: str, tasks: Sequence[Task], options: Options
 ) -> Iterator[list[Examined]]:
     """Results from the cache, then those of each batch as it ends.
 
     One case can sway another in its batch, so a task's result is reused only with the same company.
     """
     cache = Cache(options.cache)
-    mutations = [(m.mutant.id, m.mutant.description, m.diff, sorted(m.needs)) for m in plan.mutations]
-    settings = [sorted(plan.checks), sorted(plan.judge.waivers), plan.seed, plan.timeout, mutations]
-    setting = digest([parts, plan.source.version(plan.verifier), settings])
     keys: dict[str, str] = {}
     groups = batches(tasks, plan.source.batch_size)
     for group in groups:
@@ -151,6 +171,18 @@ def _examine(
         if options.cache and plan.verifier.parts() == parts:
             cache.write((each.task, keys[each.task], pickle.dumps(each)) for each in finished)
         yield finished
+
+
+def _add_outcomes(mutated: automatic.Mutated, examined: Mapping[str, Examined]) -> None:
+    """Automatic mutation adds to what curated mutations found, if there are any."""
+    judged = (
+        survivors.judge(list(examined), mutated.records, mutated.ignored_fields) if mutated.records else {}
+    )
+    for name, each in examined.items():
+        outcome = judged.get(name) or Outcome(not_run=mutated.not_run)
+        if curated_outcome := each.outcomes.get("mutation"):
+            outcome = replace(curated_outcome, evidence=curated_outcome.evidence + outcome.evidence)
+        each.outcomes["mutation"] = outcome
 
 
 def _read_again(plan: Plan, parts: Mapping[str, str], examined: Mapping[str, Examined]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from v4v.checks import baselines, consistency, mutation, repeatability, replay
-from v4v.checks.base import Bench, Outcome
+from v4v.checks.base import Bench, Outcome, all_cases
 from v4v.errors import Unavailable
 from v4v.findings import Judge
 from v4v.model import Operator, Suite, Task
@@ -21,6 +21,8 @@ from v4v.storage.digests import canonical, digest, suite_digests
 from v4v.storage.tables import Row, to_row
 from v4v.suites.assembly import assemble
 
+#: Told what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
 _Check = Callable[[Sequence[Suite], Bench], dict[str, Outcome]]
 #: These may dispute cases, and so come first.
 _ON_ALL_CASES: dict[str, _Check] = {
@@ -98,12 +100,14 @@ def examine(plan: Plan, operators: Mapping[str, Operator], suites: Sequence[Suit
 
     def run(checks: dict[str, _Check], subjects: Sequence[Suite]) -> None:
         for name, check in checks.items():
-            if name in plan.checks:
+            if name in plan.checks and (name != "mutation" or plan.mutations):
                 for task, outcome in check(subjects, bench).items():
                     outcomes[task][name] = outcome
 
     with plan.runner([suite.task for suite in suites]) as runner:
         bench = Bench(plan.source, runner, operators, plan.mutations)
+        if "mutation" in plan.checks:
+            bench.reference(all_cases(suites))
         run(_ON_ALL_CASES, suites)
         disputed = {case for found in outcomes.values() for case in plan.judge.disputed(found)}
         run(_ON_UNDISPUTED, [split(suite, disputed) for suite in suites])

@@ -31,6 +31,7 @@ def save(audit: Audit, draft: Path, out: Path) -> None:
     operators = {name: words for each in examined.values() for name, words in each.operators.items()}
     recipe = {
         "mutations": audit.mutants,
+        "ignored_fields": audit.ignored_fields,
         "locator": relative(plan.source.locator(), out),
         "seed": plan.seed,
         "timeout": plan.timeout,

@@ -13,8 +13,9 @@ from v4v.errors import InputError, UnfinishedError, V4VError
 from v4v.findings import Judge, gravity
 from v4v.model import CHECKS, Operator, Report, Suite
 from v4v.mutate import curated
-from v4v.pipeline.audit import Progress, conclude, mutant_table
-from v4v.pipeline.batch import Examined, Plan, batches, examine, keep
+from v4v.pipeline.audit import conclude, mutant_table
+from v4v.pipeline.batch import Examined, Plan, Progress, batches, examine, keep
+from v4v.release import killers
 from v4v.release.store import Entry, Store, thaw
 from v4v.runtime import executor
 from v4v.storage.digests import suite_digests
@@ -69,7 +70,12 @@ def _check_source(
             f"disagrees with {disputes[False]:,} and agrees with {disputes[True]:,}."
         )
     examined = {each: done[each] for each in ids}
-    report = conclude(plan, tasks, examined, list(mutant_table(plan, examined)))
+    mutants = list(mutant_table(plan, examined))
+    if "mutation" in plan.checks and not plan.mutations:
+        outcome, mutants = killers.replay(store, plan)
+        for each in examined.values():
+            each.outcomes.setdefault("mutation", outcome)
+    report = conclude(plan, tasks, examined, mutants)
     return replace(report, notes=(*notes, *report.notes))
 
 

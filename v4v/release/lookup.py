@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import Case, Suite
+from v4v.release.killers import recorded_mutants
 from v4v.release.store import Store, source_of, thaw
 from v4v.runtime.runner import USUAL, Runner
 from v4v.runtime.verifier import Conditions
 from v4v.sources.selection import suggestion
 from v4v.storage import tables
+from v4v.suites.assembly import as_text
 
 
 def look_up(folder: Path, name: str, **overrides: Any) -> dict[str, Any]:
@@ -28,9 +31,9 @@ def look_up(folder: Path, name: str, **overrides: Any) -> dict[str, Any]:
             found["mutant"] = mutants[witness["mutant"]]
         if "case" in witness:
             found |= _run(store, witness["task"], witness["case"], witness.get("conditions"))
-        return found
+        return found | (_run_mutant(store, found["mutant"]) if "mutant" in found else {})
     if name in mutants:
-        return {"mutant": mutants[name]}
+        return {"mutant": mutants[name], **_run_mutant(store, mutants[name])}
     if name in store.digests:
         return _run(store, name, None)
     if name in store.exclusions:
@@ -44,6 +47,33 @@ def look_up(folder: Path, name: str, **overrides: Any) -> dict[str, Any]:
         return _run(store, task, name)
     near = suggestion(name, [*findings, *mutants, *store.digests])
     raise InputError(f"{folder} has no finding, task, case or mutant {name}.{near}")
+
+
+def _run_mutant(store: Store, record: dict[str, Any]) -> dict[str, Any]:
+    """An automatic mutant's witness, or the case that killed it, on the original and on the mutant."""
+    witness = record.get("witness")
+    task = (witness or record).get("task")
+    if not (witness or "killed_by" in record) or task not in store.digests:
+        return {}
+    name = source_of(task)
+    recipe, source = store.recipes[name], store.source(name)
+    verifier = source.verifier()
+    if verifier.parts() != recipe["verifier"]:
+        return {"notes": ["The verifier has changed since, so the mutant no longer fits it."]}
+    suite = thaw(store.entries(name, [task]), source, recipe["seed"])[0]
+    case = next(each for each in suite.cases if witness or each.id == record["killed_by"])
+    if witness:
+        case = replace(case, payload=as_text(witness["payload"]), private=as_text(witness["private"]))
+    with Runner(verifier, [suite.task], recipe["timeout"]) as runner:
+        mutant = recorded_mutants(source, verifier, [record])[record["id"]]
+        original, changed = runner.decide([case])[0], runner.decide_mutant(mutant, [case])[0]
+    assert changed
+    return {
+        "notes": [
+            f"{task}: {case.payload}",
+            f"Run again: {original.outcome}, and {changed.outcome} from the mutant.",
+        ]
+    }
 
 
 def _task_of_case(store: Store, name: str) -> str | None:

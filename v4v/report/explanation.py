@@ -45,6 +45,8 @@ def _print_mutant(mutant: Mapping[str, Any]) -> None:
     _field(
         "fate", ", ".join(f"{name.replace('_', ' ')} ({count:,})" for name, count in mutant["fates"].items())
     )
+    if "hint" in mutant and "killed" not in mutant["fates"]:
+        _field("needs", mutant["hint"])
     for line in mutant["diff"].split("\n"):
         click.secho(f"  {printable(line)}", fg={"+": "green", "-": "red"}.get(line[:1]))
     click.echo()

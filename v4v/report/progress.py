@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from v4v.pipeline.audit import Progress
+from v4v.pipeline.batch import Progress
 
 _LOG_SECONDS = 5
 

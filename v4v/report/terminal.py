@@ -64,7 +64,7 @@ def _print_totals(report: Report, standing: str) -> None:
 
 def _print_findings(findings: Sequence[Finding], folder: Path | None) -> None:
     """The gravest in full, and as many more as fit on a line each."""
-    in_full = min(len(findings), max(3, (_FINDING_LINES - len(findings)) // 2))
+    in_full = min(len(findings), max(3, (_FINDING_LINES - len(findings)) // 3))
     shown = findings[: _FINDING_LINES - 2 * in_full]
     if findings:
         click.echo()
@@ -72,6 +72,12 @@ def _print_findings(findings: Sequence[Finding], folder: Path | None) -> None:
         click.echo(finding_line(finding))
         if index < in_full or folder is None:
             click.echo(f"  {clipped(wording.example(finding), _WIDTH)}")
+        if index < in_full and "diff" in finding.witness:
+            for line in [line for line in finding.witness["diff"].split("\n") if line[:1] in ("+", "-")][:4]:
+                click.secho(
+                    f"  {line[0]} {clipped(line[1:].strip(), _WIDTH)}",
+                    fg="green" if line[0] == "+" else "red",
+                )
         if index < in_full and folder:
             click.secho(
                 f"  again: {printable(shlex.join(['v4v', 'show', str(folder), finding.id]))}", dim=True

@@ -14,8 +14,8 @@ from v4v.storage.digests import digest, file_digest
 from v4v.storage.locations import cache_folder
 
 
-def build_environment(name: str, requirements: Path) -> Path:
-    """The interpreter of an environment that holds exactly `requirements`, without their dependencies."""
+def build_environment(name: str, requirements: Path, *, pinned: bool = True) -> Path:
+    """The interpreter of an environment that holds `requirements`: if `pinned`, exactly those, by hash."""
     from filelock import FileLock
 
     identity = digest([file_digest(requirements), sys.version, sys.base_prefix])[:12]
@@ -30,7 +30,7 @@ def build_environment(name: str, requirements: Path) -> Path:
             shutil.rmtree(folder, ignore_errors=True)
             _uv(name, "venv", "--no-project", "--python", sys.executable, str(folder))
             # Copied, not linked: an edit to one environment must not reach uv's cache and so the next one.
-            options = ["--no-deps", "--require-hashes", "--compile-bytecode", "--link-mode=copy"]
+            options = ["--compile-bytecode", "--link-mode=copy", *["--no-deps", "--require-hashes"] * pinned]
             _uv(name, "pip", "install", "--python", str(python), *options, "-r", str(requirements))
             ready.touch()
     return python

@@ -37,10 +37,15 @@ _PLAIN: dict[bytes, Decision | None] = {
     b"P": Decision("PASS"),
     b"F": Decision("FAIL"),
     b"C": Decision("FAIL", caught=True),
+    b"X": Decision(None, "crashed"),
     b"-": None,
 }
 #: Importing a verifier may take this long, whatever the limit for one case.
 _LOAD_SECONDS = 300.0
+#: Tracing slows a case down by up to this much.
+_TRACING = 10
+#: A mutant is given up after it has hung on this many cases.
+_LATE_CASES = 3
 
 
 class Process:
@@ -58,20 +63,24 @@ class Process:
         self, tasks: Mapping[str, Task], cases: Sequence[Case], expected: str = "", **how: Any
     ) -> list[Decision | None]:
         """A decision per case; None where `until_changed` made it needless. See `Worker.serve` for `how`."""
-        how = {"fork": False, "sources": None, "until_changed": None, **how}
+        how = {"fork": False, "sources": None, "until_changed": None, "trace": None, "steps": None, **how}
+        patience, late = min(how.pop("seconds", None) or self._timeout, self._timeout), 0
         letters = expected.encode().ljust(len(cases))
         decisions: list[Decision | None] = []
         while (done := len(decisions)) < len(cases):
             if self._child is None:
                 self.start()
             request = {**self._share(tasks, cases[done:]), "expected": letters[done:], **how}
-            lines, loss = self._exchange(request, self._timeout)
+            lines, loss = self._exchange(request, patience * (_TRACING if how["trace"] else 1))
             finished = lines[-1:] == [b"."]
             decisions += [_PLAIN[line] if line in _PLAIN else _parse(line) for line in lines if line != b"."]
             if finished:
                 decisions += [None] * (len(cases) - len(decisions))
             elif len(decisions) < len(cases):
                 decisions.append(loss)
+                late += loss.cause == "timed_out"
+                if how["until_changed"] == "all" and late == _LATE_CASES:
+                    decisions += [None] * (len(cases) - len(decisions))
         return decisions
 
     def close(self) -> None:
@@ -93,7 +102,8 @@ class Process:
         verifier = self._verifier
         settings = {
             "shim": str(verifier.shim),
-            "config": {**verifier.settings, **verifier.paths},
+            "config": {**verifier.settings, **verifier.paths, **verifier.hints},
+            "imported": verifier.imported,
             "code": [os.path.realpath(path) for path in verifier.code.values()],
             "date": self._conditions.date,
         }
@@ -105,6 +115,13 @@ class Process:
                 last = stderr.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
                 reason = _parse(lines[0]).detail if lines else f"{loss.detail}; {last}".rstrip("; ")
                 raise verifier.load_error(f"The verifier does not load in {verifier.python}: {reason}")
+        self._note = _parse(lines[0]).detail
+
+    def note(self) -> str:
+        """What the shim says of how it calls the verifier."""
+        if self._child is None:
+            self.start()
+        return self._note
 
     def _spawn(self) -> None:
         keep = self._resources.enter_context

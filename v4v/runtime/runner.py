@@ -31,10 +31,9 @@ class Runner:
         for process in self._warm.values():
             process.close()
 
-    def load(self) -> None:
-        """Raise if the verifier does not load."""
-        with contextlib.closing(Process(self.verifier, USUAL, self._timeout)) as process:
-            process.start()
+    def load(self) -> str:
+        """What the shim says of how it calls the verifier. This raises if the verifier does not load."""
+        return self._process(False).note()
 
     def decide(self, cases: Sequence[Case], conditions: Conditions = USUAL) -> list[Decision]:
         """Decide the cases in order, in a newly started process."""
@@ -55,18 +54,23 @@ class Runner:
         cases: Sequence[Case],
         expected: Sequence[str] = (),
         until_changed: Literal["task", "all"] | None = None,
+        *,
+        trace: Sequence[str] | None = None,
+        steps: int | None = None,
+        seconds: float | None = None,
     ) -> list[Decision | None]:
         """Decide the cases with the mutant, in a process of its own.
 
         Once a verdict differs from the `expected` one, the later cases of that task, or all later cases,
-        can be left out. They get None.
+        can be left out. They get None. `steps` and `seconds` limit one case. With `trace`, a decision's
+        detail says which lines of those files ran.
         """
         sources = {os.path.realpath(self.verifier.code[name]): text for name, text in mutant.sources.items()}
         letters = "".join([verdict[0] for verdict in expected])
         process = self._process(bubblewrap.problem() is None)
-        return process.decide(
-            self.tasks, cases, letters, fork=True, sources=sources, until_changed=until_changed
-        )
+        files = None if trace is None else [os.path.realpath(self.verifier.code[name]) for name in trace]
+        how = {"until_changed": until_changed, "trace": files, "steps": steps, "seconds": seconds}
+        return process.decide(self.tasks, cases, letters, fork=True, sources=sources, **how)
 
     def _process(self, sandboxed: bool) -> Process:
         if sandboxed not in self._warm:

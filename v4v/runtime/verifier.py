@@ -18,7 +18,8 @@ class Verifier:
     The shim is a Python file that imports nothing from `v4v`. Its `load(config)` imports the real
     verifier and returns `decide(task, payload, private)`; `task` has `id`, `spec` and `key`. That
     returns True, False, or a dict with `verdict` (True, False or None) and optionally `detail`, `cause`
-    and `caught`. `config` is `settings` joined with `paths`. Calls share `task`, so it must not be changed.
+    and `caught`. `config` joins `settings`, `paths` and `hints`. Calls share `task`, so it must not be
+    changed.
 
     `code` and `data` name the files that take part in a verdict, by a name that is the same on every
     machine. Only `code` can be mutated: for each mutant its modules are imported anew and `load` is
@@ -34,6 +35,10 @@ class Verifier:
     pin: str | None = None
     #: What it means if the shim does not load: a fault of the machine, or of the user's input.
     load_error: type[V4VError] = UnfinishedError
+    #: More of `config`, which like `paths` is no part of the digest.
+    hints: Mapping[str, Any] = field(default_factory=dict)
+    #: False if the shim runs `code` as programs. A mutant then comes as `config["replaced"]`: text by path.
+    imported: bool = True
 
     def places(self) -> list[Path]:
         """The folders that it reads."""

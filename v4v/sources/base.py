@@ -27,8 +27,15 @@ class Source(ABC):
     batch_size: int = 200
     #: Seconds for one verdict, unless the user says otherwise.
     timeout: float = 10.0
-    #: A TOML file of curated mutations.
+    #: The seed, unless the user says otherwise.
+    seed: int = 0
+    #: A TOML file of curated mutations, which each task's suite must notice. Without one, V4V makes mutants.
     mutations: Path | None = None
+    #: A TOML file of mutations to try beside those that V4V makes. Any task's cases may kill them.
+    shared_mutations: Path | None = None
+    #: Whether the user may name a file of recorded runs with `--cases`. It is then put in `cases`.
+    takes_cases: bool = False
+    cases: Path | None = None
     #: A TOML file of the waivers that apply unless the user names another.
     waivers: Path | None = None
 
@@ -55,6 +62,14 @@ class Source(ABC):
     def traits(self, task: Task) -> Collection[str]:
         """Facts about the task that say which curated mutations apply to it."""
         return ()
+
+    def answer_key(self, payload: Mapping[str, Any]) -> str:
+        """The key of the payload that the verifier reads. The search for witnesses varies its value."""
+        return next(iter(payload))
+
+    def as_row(self, task: Task, payload: Mapping[str, Any], private: Mapping[str, Any]) -> dict[str, Any]:
+        """A proposed case as a row of a cases file, with no label."""
+        return {"task": task.id, "candidate": payload[self.answer_key(payload)], "label": ""}
 
     def notes(self) -> Iterable[str]:
         """What the reader of an audit should know about how this source was read."""

@@ -1,4 +1,4 @@
-"""From what the user typed to a source."""
+"""From what the user typed, or from what an audit recorded, to a source."""
 
 from __future__ import annotations
 
@@ -11,29 +11,47 @@ from typing import Any
 from v4v.errors import InputError, UnfinishedError
 from v4v.runtime.environments import find_interpreter
 from v4v.sources.base import Source
+from v4v.sources.grader import Grader
+from v4v.sources.grader.settings import read_settings
+
+_FLAGS = {"generated": "--no-generated", "columns": "--column"}
 
 
-def open_source(name: str, *, data: Path | None = None, python: str | Path | None = None) -> Source:
+def open_source(
+    name: str, *, data: Path | None = None, python: str | Path | None = None, **options: Any
+) -> Source:
+    """`options` are those of a user's grader. Other sources take only `cases`, and not all of them do."""
     if data is not None and not data.is_dir():
         raise InputError(f"--data {data} is not a folder.")
     interpreter = find_interpreter(python) if python else None
+    if "cases" in options:
+        options["cases"] = options["cases"].absolute()
     installed = entry_points(group="v4v.sources")
     if name not in installed.names:
+        if settings := read_settings(name):
+            return Grader(settings, options, interpreter)
         raise InputError(
-            f"There is no source named {name}. Choose from {', '.join(sorted(installed.names))}."
+            f"There is no source {name}. Name FILE.py:FUNCTION, a v4v.toml or its folder, or one of "
+            f"{', '.join(sorted(installed.names))}."
         )
-    try:
-        kind = installed[name].load()
-    except Exception as error:
-        raise InputError(f"The source {name} ({installed[name].value}) does not load: {error!r}.") from error
-    if not (isinstance(kind, type) and issubclass(kind, Source)):
-        raise InputError(
-            f"The entry point {name} ({installed[name].value}) must name a subclass of v4v.Source."
-        )
-    if missing := sorted(kind.__abstractmethods__):
-        raise InputError(f"The source {name} ({installed[name].value}) lacks the method {missing[0]}.")
-    source: Source = kind(data=data and data.absolute(), python=interpreter)
+    source = _installed(name, installed[name])(data=data and data.absolute(), python=interpreter)
+    if source.takes_cases:
+        source.cases = options.pop("cases", None)
+    for option in options:
+        raise InputError(f"{_FLAGS.get(option, '--' + option)} does not apply to the source {name}.")
     return source
+
+
+def _installed(name: str, entry: Any) -> type[Source]:
+    try:
+        kind = entry.load()
+    except Exception as error:
+        raise InputError(f"The source {name} ({entry.value}) does not load: {error!r}.") from error
+    if not (isinstance(kind, type) and issubclass(kind, Source)):
+        raise InputError(f"The entry point {name} ({entry.value}) must name a subclass of v4v.Source.")
+    if missing := sorted(kind.__abstractmethods__):
+        raise InputError(f"The source {name} ({entry.value}) lacks the method {missing[0]}.")
+    return kind
 
 
 def relative(locator: Mapping[str, Any], folder: Path, origin: Path = Path()) -> dict[str, Any]:
@@ -49,19 +67,30 @@ def reopen(
     locator: Mapping[str, Any],
     folder: Path,
     *,
+    source: str | None = None,
     data: Path | None = None,
     python: str | Path | None = None,
 ) -> Source:
     """The source that an audit or a release in `folder` was made from. Arguments override what it says."""
     paths = {role: _real(folder.resolve() / path) for role, path in locator.get("paths", {}).items()}
-    for role, given in (("data", data), ("python", python)):
+    for role, given in (("source", source), ("data", data), ("python", python)):
         if not given and role in paths and not paths[role].exists():
             raise UnfinishedError(f"{paths[role]} is gone. Say where it is now with --{role}.")
-    if locator["name"] not in entry_points(group="v4v.sources").names:
-        raise UnfinishedError(
-            f"The source {locator['name']} is not installed. Install the package that adds it."
-        )
-    return open_source(locator["name"], data=data or paths.get("data"), python=python or paths.get("python"))
+    python = python or paths.get("python")
+    if "source" not in paths:
+        if locator["name"] not in entry_points(group="v4v.sources").names:
+            raise UnfinishedError(
+                f"The source {locator['name']} is not installed. Install the package that adds it."
+            )
+        return open_source(locator["name"], data=data or paths.get("data"), python=python)
+    place = source or str(paths["source"])
+    settings = read_settings(f"{place}:{locator['function']}" if place.endswith(".py") else place)
+    if settings is None:
+        raise InputError(f"--source {place} is neither FILE.py:FUNCTION nor a v4v.toml or its folder.")
+    if settings.grader and not settings.grader.is_file():
+        raise UnfinishedError(f"{settings.grader} is gone. Say where it is now with --source.")
+    options = {**locator["options"], "name": locator["name"]}
+    return Grader(settings, options, find_interpreter(python) if python else None, locator["columns"])
 
 
 def _real(path: Path) -> Path:

@@ -41,13 +41,13 @@ def read_document(folder: Path, kind: str) -> dict[str, Any]:
     return dict(document)
 
 
-def read_toml(path: Path, schema_name: str) -> dict[str, Any]:
+def read_toml(path: Path, schema_name: str | None) -> dict[str, Any]:
     """Read and validate a TOML file that a user wrote."""
     try:
         document = tomllib.loads(read_text(path, _TOML_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    if fault := violation(document, schema_name):
+    if schema_name and (fault := violation(document, schema_name)):
         raise InputError(f"{path}: {fault}.")
     return document
 

@@ -13,8 +13,9 @@ from typing import Any
 class Loader:
     """`code` holds the real paths of the files that can be replaced."""
 
-    def __init__(self, shim: str, config: dict[str, Any], code: list[str]) -> None:
+    def __init__(self, shim: str, config: dict[str, Any], code: list[str], imported: bool) -> None:
         self._config = config
+        self._imported = imported
         self._code = set(code)
         self._names = {os.path.basename(path) for path in code}
         self._compiled: dict[str, CodeType | None] = {}
@@ -29,9 +30,12 @@ class Loader:
     def load(self) -> Any:
         return self._shim.load(self._config)
 
-    def reload(self, replaced: dict[str, CodeType]) -> Any:
+    def reload(self, replaced: dict[str, str]) -> Any:
         """Import the verifier's own modules anew. Its libraries stay warm."""
-        self._compiled.update(replaced)
+        if not self._imported:
+            return self._shim.load({**self._config, "code": sorted(self._code), "replaced": replaced})
+        for path, text in replaced.items():
+            self._compiled[path] = compile(text, path, "exec", dont_inherit=True)
         for name in self._modules:
             module = sys.modules.pop(name, None)
             package, _, attribute = name.rpartition(".")
@@ -52,7 +56,8 @@ class Loader:
             if name not in self._modules:
                 self._modules.append(name)
             if path not in self._compiled:
-                self._compiled[path] = plain(loader, name)
+                # Not from a .pyc file, which goes by the second and may miss a quick edit.
+                self._compiled[path] = compile(loader.get_data(path), path, "exec", dont_inherit=True)
             return self._compiled[path]
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]

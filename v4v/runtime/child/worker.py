@@ -17,8 +17,11 @@ import sys
 from typing import Any
 
 from .loading import Loader
+from .tracing import Steps, Tracer
 
 _VERDICTS = {True: b"P\n", False: b"F\n"}
+_CRASHED = b"X\n"
+_ENDLESS = b'N["timed_out", "a loop does not end"]\n'
 
 
 def main() -> None:
@@ -54,8 +57,9 @@ class Worker:
         self._results = results
         self._tasks: dict[str, Any] = {}
         self._cases: list[tuple[str, str, str]] = []
-        self._loader = Loader(settings["shim"], settings["config"], settings["code"])
+        self._loader = Loader(settings["shim"], settings["config"], settings["code"], settings["imported"])
         self._decide = self._loader.load()
+        os.write(results, _line({"verdict": True, "detail": getattr(self._decide, "note", "")}))
 
     def serve(self, request: dict[str, Any], channel: int) -> int:
         """Decide the requested cases, and return the exit code of the process that did."""
@@ -79,18 +83,25 @@ class Worker:
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
     def _run(self, request: dict[str, Any]) -> None:
-        decide, write, results = self._decide, os.write, self._results
-        if request["sources"] is not None:
-            try:
-                sources = request["sources"].items()
-                decide = self._loader.reload(
-                    {p: compile(s, p, "exec", dont_inherit=True) for p, s in sources}
-                )
-            except BaseException as error:
-                write(results, _failure(error) * len(request["run"]))
-                return
-        scope, settled, skipped = request["until_changed"], set(), b""
+        write, results = os.write, self._results
+        steps = Steps(request["steps"])
+        tracer = None if request["trace"] is None else Tracer(request["trace"], steps)
+        try:
+            decide = self._decide if request["sources"] is None else self._loader.reload(request["sources"])
+        except BaseException as error:
+            write(results, (_ENDLESS if steps.exceeded else _failure(error)) * len(request["run"]))
+            return
         alone = len(request["run"]) == 1
+
+        def result() -> bytes:
+            steps.count = 0
+            try:
+                line = _line(decide(self._tasks[task], json.loads(payload), json.loads(private)), alone)
+            except BaseException as error:
+                line = _failure(error) if alone or request["sources"] is None else _CRASHED
+            return _ENDLESS if steps.count and steps.exceeded else line
+
+        scope, settled, skipped = request["until_changed"], set(), b""
         for index, expected in zip(request["run"], request["expected"]):
             task, payload, private = self._cases[index]
             if task in settled:
@@ -99,10 +110,7 @@ class Worker:
             if skipped:
                 write(results, skipped)
                 skipped = b""
-            try:
-                line = _line(decide(self._tasks[task], json.loads(payload), json.loads(private)), alone)
-            except BaseException as error:
-                line = _failure(error)
+            line = tracer.run(result) if tracer else result()
             write(results, line)
             if scope and line[0] in b"PF" and line[0] != expected:
                 if scope == "all":

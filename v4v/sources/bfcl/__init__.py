@@ -71,6 +71,9 @@ class Bfcl(Source):
     def traits(self, task: Task) -> Collection[str]:
         return single_turn.traits(task)
 
+    def answer_key(self, payload: Mapping[str, Any]) -> str:
+        return "raw" if payload["via"] == "text" else "parsed"
+
     def _files(self, category: str) -> tuple[Path, Path]:
         folder = self._install[1] / "data"
         name = f"BFCL_v4_{category}.json"

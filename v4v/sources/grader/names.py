@@ -1,0 +1,65 @@
+"""The usual names of columns and of a grader's arguments. The shim is given them too."""
+
+ROLES = {
+    "task": ("task", "task_id", "problem_id", "question_id", "prompt_id", "instance_id", "example_id", "qid"),
+    "candidate": (
+        *("candidate", "completion", "response", "output", "prediction", "model_output", "model_response"),
+        *(
+            "model_answer",
+            "generation",
+            "solution_str",
+            "reply",
+            "submission",
+            "pred",
+            "completions",
+            "rollout",
+        ),
+    ),
+    "label": (
+        "label",
+        "passed",
+        "pass",
+        "is_correct",
+        "correct",
+        "verdict",
+        "expected_verdict",
+        "human_label",
+    ),
+    "class": ("class", "candidate_class", "case_class"),
+    "prompt": (
+        "prompt",
+        "question",
+        "problem",
+        "problem_statement",
+        "instruction",
+        "query",
+        "input",
+        "prompts",
+    ),
+    "answer": (
+        *("answer", "ground_truth", "gold", "gold_answer", "target", "expected", "expected_answer"),
+        *("expected_output", "reference", "reference_answer", "correct_answer", "solution"),
+    ),
+}
+#: These describe a rollout, even in a task that has only one.
+OF_THE_CASE = frozenset(
+    {
+        "id",
+        "row_id",
+        "rollout_id",
+        "sample_id",
+        "uuid",
+        "reward",
+        "score",
+        "model",
+        "time",
+        "timestamp",
+        "step",
+        "note",
+    }
+)
+LABELS = {
+    **dict.fromkeys(("pass", "passed", "true", "1", "1.0", "yes", "y", "correct"), "PASS"),
+    **dict.fromkeys(("fail", "failed", "false", "0", "0.0", "no", "n", "incorrect", "wrong"), "FAIL"),
+}
+CONVENTIONS = ("v4v", "named", "trl", "verl", "inspect", "verifiers")

@@ -1,0 +1,105 @@
+"""How a user's grader is audited: what `v4v.toml` and the command line say."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from v4v.errors import InputError
+from v4v.sources.grader.names import CONVENTIONS, ROLES
+from v4v.storage.documents import read_toml
+
+FILE = "v4v.toml"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`origin` is the `v4v.toml` or the grader's file. Either `grader` or `command` is set."""
+
+    origin: Path
+    name: str
+    grader: Path | None = None
+    function: str = ""
+    command: Sequence[str] = ()
+    cases: Path | None = None
+    files: Sequence[str] = ()
+    packages: Sequence[str] = ()
+    python: str | None = None
+    requirements: Path | None = None
+    mutations: Path | None = None
+    convention: str = "auto"
+    threshold: float = 0.5
+    timeout: float = 10.0
+    seed: int = 0
+    generated: bool = True
+    public: Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.convention not in ("auto", *CONVENTIONS):
+            raise InputError(
+                f"There is no convention {self.convention}. Choose from {', '.join(CONVENTIONS)}."
+            )
+        if not math.isfinite(self.threshold):
+            raise InputError(f"The threshold must be a number, not {self.threshold}.")
+        if unknown := sorted(self.columns.keys() - ROLES.keys()):
+            raise InputError(f"A column cannot be the {unknown[0]}. Choose from {', '.join(ROLES)}.")
+
+
+def read_settings(place: str) -> Settings | None:
+    """From `FILE.py:FUNCTION`, a TOML file, or the folder of a `v4v.toml`.
+
+    None if `place` is none of those.
+    """
+    path = Path(place)
+    if (path / FILE).is_file() or (path.suffix == ".toml" and not path.is_dir()):
+        return _from_toml((path / FILE if path.is_dir() else path).absolute())
+    if re.search(r"\.py(:[^/]*)?$", place):
+        file, function = _entry(place, Path.cwd())
+        return Settings(file, _as_name(file.stem), file, function)
+    return None
+
+
+def write_starter(folder: Path) -> list[str]:
+    """Returns the names of the files."""
+    files = [path for path in sorted(Path(__file__).with_name("starter").iterdir()) if path.is_file()]
+    for path in (folder / file.name for file in files):
+        if os.path.lexists(path) or folder.is_file():
+            raise InputError(
+                f"{folder if folder.is_file() else path} exists. Name a new folder: v4v init FOLDER"
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        shutil.copyfile(file, folder / file.name)
+    return [file.name for file in files]
+
+
+def _from_toml(path: Path) -> Settings:
+    said: dict[str, Any] = read_toml(path, "source")
+    said.pop("waiver", None)
+    if ("grader" in said) == ("command" in said):
+        raise InputError(f'{path} needs either grader = "FILE.py:FUNCTION" or command = ["PROGRAM"].')
+    if "grader" in said:
+        said["grader"], said["function"] = _entry(said["grader"], path.parent)
+    said |= {key: path.parent / said[key] for key in ("cases", "requirements", "mutations") if key in said}
+    if "/" in said.get("python", ""):
+        said["python"] = str(path.parent / Path(said["python"]).expanduser())
+    said.setdefault("name", _as_name(said["grader"].stem if "grader" in said else "verifier"))
+    return Settings(path, **said)
+
+
+def _entry(text: str, folder: Path) -> tuple[Path, str]:
+    file, _, function = text.rpartition(":")
+    if not file.endswith(".py") or not all(part.isidentifier() for part in function.split(".")):
+        raise InputError(f"{text} does not name a function. Write FILE.py:FUNCTION, as in grader.py:score.")
+    return folder / file, function
+
+
+def _as_name(stem: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", stem)

@@ -1,0 +1,333 @@
+"""Calls a user's grader by its own convention. This runs in the user's interpreter."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import inspect
+import json
+import math
+import os
+import re
+import sys
+from typing import Any, Callable
+
+Call = Callable[["Row", Any], Any]
+_WHOLE_TASK = ("task", "row", "example", "sample", "item", "entry", "record", "instance", "doc", "case")
+_WORDS = {
+    "v4v": "as fn(task, candidate), V4V's own convention",
+    "named": "with named arguments",
+    "trl": "as a TRL reward function",
+    "verl": "as a verl compute_score",
+    "inspect": "as an Inspect scorer",
+    "verifiers": "as a verifiers reward",
+}
+
+
+class Row(dict):  # type: ignore[type-arg]
+    """A task's columns. A name is found in any letter case, and the prompt and id under each usual name."""
+
+    aliases: dict[str, str] = {}  # noqa: RUF012
+
+    def find(self, name: Any) -> Any:
+        plain = re.sub(r"[\s-]+", "_", str(name).strip().lower())
+        return next(
+            (each for each in (name, plain, self.aliases.get(plain)) if dict.__contains__(self, each)), None
+        )
+
+    def __missing__(self, name: Any) -> Any:
+        if self.find(name) is None:
+            raise KeyError(name)
+        return self[self.find(name)]
+
+    def __contains__(self, name: Any) -> bool:
+        return self.find(name) is not None
+
+    def get(self, name: Any, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+
+def load(config: dict[str, Any]) -> Callable[..., Any]:
+    roles, threshold = config["names"], config["threshold"]
+    Row.aliases = {
+        name: role for role in ("prompt", "task") for name in roles[role] if name in config["columns"]
+    }
+    Row.aliases.update(id="task", task_id="task")
+    owner, function = _find(_import(config["file"], config["root"]), config["function"])
+    convention = config["convention"] if config["convention"] != "auto" else _recognise(function, config)
+    call, how = _CALLERS[convention](owner, function, config)
+    wait = _waiter()
+
+    def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
+        spec = dict(task["spec"])
+        prompt = spec.pop("problem_statement")
+        del spec["verifier_form"], spec["public_contract"]
+        columns = {"task": task["id"].partition("/")[2], "prompt": prompt, **spec, **task["key"], **private}
+        # A copy, so that a grader that changes its task harms no other case.
+        result = wait(call(Row(json.loads(json.dumps(columns))), payload["candidate"]))
+        return _verdict(result, threshold)
+
+    vars(decide)["note"] = (
+        f"Called {config['function']} {_WORDS[convention]}{how}. A reward of {threshold:g} or more is PASS."
+    )
+    return decide
+
+
+def _import(file: str, root: str) -> Any:
+    folder = os.path.dirname(file)
+    sys.path[:0] = [place for place in dict.fromkeys((root, folder)) if place not in sys.path]
+    name = os.path.splitext(os.path.relpath(file, root))[0].replace(os.sep, ".")
+    if root != folder:
+        return importlib.import_module(name)
+    spec = importlib.util.spec_from_file_location(name if name not in sys.modules else f"_{name}", file)
+    assert spec
+    assert spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _find(module: Any, dotted: str) -> tuple[Any, Any]:
+    """The function, and its class if it is a method that still needs an instance."""
+    owner, found = None, module
+    for part in dotted.split("."):
+        if not hasattr(found, part):
+            own = [
+                n
+                for n, v in vars(found).items()
+                if callable(v) and getattr(v, "__module__", "") == module.__name__
+            ]
+            raise LookupError(f"there is no {dotted}; it defines {', '.join(own) or 'no function'}")
+        owner, found = found, getattr(found, part)
+    if inspect.isclass(found):
+        rewards = [each for _, each in inspect.getmembers(found) if hasattr(each, "_vf_weight")]
+        return (found, rewards[0]) if len(rewards) == 1 else (None, found())
+    if not callable(found):
+        raise TypeError(f"{dotted} is not a function")
+    if inspect.isclass(owner) and next(iter(_parameters(found)), "") == "self":
+        return (owner, found) if hasattr(found, "_vf_weight") else (None, getattr(owner(), part))
+    return None, found
+
+
+def _parameters(function: Any) -> dict[str, inspect.Parameter]:
+    found = inspect.signature(function).parameters
+    return {
+        name: each for name, each in found.items() if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    }
+
+
+def _required(function: Any) -> list[str]:
+    return [name for name, each in _parameters(function).items() if each.default is each.empty]
+
+
+def _recognise(function: Any, config: dict[str, Any]) -> str:
+    names, required = list(_parameters(function)), _required(function)
+    if hasattr(function, "_vf_weight") or "trace" in names:
+        return "verifiers"
+    if getattr(getattr(function, "__registry_info__", None), "type", "") == "scorer" or names == [
+        "state",
+        "target",
+    ]:
+        return "inspect"
+    if "completions" in names:
+        return "trl"
+    if "solution_str" in names:
+        return "verl"
+    if not names or (len(required) == 2 and required[0] in _WHOLE_TASK):
+        return "v4v"
+    unknown = [name for name, origin in _origins(function, config).items() if origin is None]
+    return "v4v" if len(required) == 2 and unknown[:1] == required[:1] else "named"
+
+
+def _origins(function: Any, config: dict[str, Any]) -> dict[str, str | None]:
+    """For each parameter that gets a value: a column, "(candidate)" or "(task)"; None if nothing fits."""
+    roles, columns, required = config["names"], config["columns"], _required(function)
+    answer = next((name for name in roles["answer"] if name in columns), None)
+    origins: dict[str, str | None] = {}
+    for name in _parameters(function):
+        plain = name.lower()
+        if plain in roles["candidate"] and plain not in columns:
+            origins[name] = "(candidate)"
+        elif plain in _WHOLE_TASK and (plain == "task" or plain not in columns):
+            origins[name] = "(task)"
+        elif plain in columns or plain in roles["prompt"]:
+            origins[name] = plain if plain in columns else "prompt"
+        elif answer and (plain in roles["answer"] or plain == "label"):
+            origins[name] = answer
+        elif name in required:
+            origins[name] = None
+    if "(candidate)" not in origins.values():
+        unknown = [name for name, origin in origins.items() if origin is None]
+        written = (
+            unknown if len(unknown) == 1 else [name for name in origins if name in ("answer", "solution")]
+        )
+        if written and not (len(required) == 2 and unknown == required):
+            origins[written[0]] = "(candidate)"
+    return origins
+
+
+def _own(owner: Any, function: Any, config: dict[str, Any]) -> tuple[Call, str]:
+    return function, ""
+
+
+def _named(
+    owner: Any, function: Any, config: dict[str, Any], spare: tuple[str, ...] = ()
+) -> tuple[Call, str]:
+    origins = _origins(function, config)
+    for name, origin in origins.items():
+        if origin is None and name not in spare:
+            raise LookupError(
+                f"no column fills the argument {name}; the columns are {', '.join(config['columns'])}"
+            )
+    if "(candidate)" not in origins.values():
+        raise LookupError("no argument takes the candidate; name one candidate, completion or response")
+    parameters = _parameters(function)
+    by_position = [name for name in origins if parameters[name].kind is inspect.Parameter.POSITIONAL_ONLY]
+
+    def call(row: Row, candidate: Any) -> Any:
+        special = {"(candidate)": candidate, "(task)": row}
+        values = {name: special[at] if at in special else row.get(at) for name, at in origins.items()}
+        values = {
+            n: v
+            for n, v in values.items()
+            if v is not None or parameters[n].default is inspect.Parameter.empty
+        }
+        return function(*[values.pop(name) for name in by_position], **values)
+
+    return call, " (" + ", ".join(
+        f"{name}={(origin or 'None').strip('()')}" for name, origin in origins.items()
+    ) + ")"
+
+
+def _verl(owner: Any, function: Any, config: dict[str, Any]) -> tuple[Call, str]:
+    return _named(owner, function, config, spare=("data_source", "extra_info"))
+
+
+def _trl(owner: Any, function: Any, config: dict[str, Any]) -> tuple[Call, str]:
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in inspect.signature(function).parameters.values())
+    origins = {name: name for name in config["columns"] if takes_all}
+    origins.update({"prompts": "prompt"} if takes_all else {})
+    for name, origin in _origins(function, config).items():
+        if origin is None and name not in ("completion_ids", "trainer_state"):
+            raise LookupError(
+                f"no column fills the argument {name}; the columns are {', '.join(config['columns'])}"
+            )
+        origins[name] = "task" if origin == "(task)" else origin or name
+    origins.pop("completions", None)
+
+    def call(row: Row, candidate: Any) -> Any:
+        # TRL gives completions as chat messages where the prompts are.
+        if isinstance(candidate, str) and isinstance(row["prompt"], list):
+            candidate = [{"role": "assistant", "content": candidate}]
+        return function(
+            completions=[candidate], **{name: [row.get(origin)] for name, origin in origins.items()}
+        )
+
+    return call, ", one completion at a time"
+
+
+def _inspect(owner: Any, function: Any, config: dict[str, Any]) -> tuple[Call, str]:
+    model, scorer, solver = (
+        importlib.import_module(f"inspect_ai.{name}") for name in ("model", "scorer", "solver")
+    )
+    score = function if _required(function) == ["state", "target"] else function()
+    to_float = scorer.value_to_float()
+
+    async def call(row: Row, candidate: Any) -> Any:
+        prompt, reply = _text(row["prompt"]), _text(candidate)
+        answer = next((row[name] for name in config["names"]["answer"] if name in row), "")
+        target = scorer.Target([str(each) for each in answer] if isinstance(answer, list) else str(answer))
+        state = solver.TaskState(
+            model=model.ModelName("mockllm/model"),
+            sample_id=row["task"],
+            epoch=1,
+            input=prompt,
+            messages=[model.ChatMessageUser(content=prompt), model.ChatMessageAssistant(content=reply)],
+            target=target,
+            choices=row.get("choices"),
+            output=model.ModelOutput.from_content("mockllm/model", reply),
+            metadata=Row({**row, **(row["metadata"] if isinstance(row.get("metadata"), dict) else {})}),
+        )
+        value = getattr(await score(state, target), "value", None)
+        return to_float(value) if value in ("C", "I", "P", "N", "yes", "no", "true", "false") else value
+
+    return call, ""
+
+
+def _verifiers(owner: Any, function: Any, config: dict[str, Any]) -> tuple[Call, str]:
+    vf, traces, graph, tasks = (
+        importlib.import_module(f"verifiers.v1{name}") for name in ("", ".trace", ".graph", ".task")
+    )
+    kind = owner.data_type() if owner and owner.data_type() is not vf.TaskData else tasks.WireTaskData
+
+    def call(row: Row, candidate: Any) -> Any:
+        fields = {name: row[name] for name in (*row, *kind.model_fields) if name in row}
+        data = kind(**{**fields, "id": str(row["task"])})
+        asked = vf.UserMessage(content=_text(row["prompt"]))
+        replies = (
+            candidate if isinstance(candidate, list) else [{"role": "assistant", "content": _text(candidate)}]
+        )
+        nodes = [graph.MessageNode(message=asked)]
+        nodes += [
+            graph.MessageNode(parent=at, message=m, sampled=m["role"] == "assistant")
+            for at, m in enumerate(replies)
+        ]
+        task = traces.TraceTask(type=getattr(owner, "__name__", "Task"), data=data)
+        trace = vf.Trace(
+            task=task,
+            agent=traces.AgentInfo(config=vf.AgentConfig()),
+            nodes=nodes,
+            is_completed=True,
+            ok=True,
+        )
+        offered = {"self": owner(data) if owner else None, "task": data, "trace": trace}
+        return function(**{name: offered[name] for name in _parameters(function) if name in offered})
+
+    return call, ""
+
+
+_CALLERS: dict[str, Callable[..., tuple[Call, str]]] = {
+    "v4v": _own,
+    "named": _named,
+    "verl": _verl,
+    "trl": _trl,
+    "inspect": _inspect,
+    "verifiers": _verifiers,
+}
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list) and value and isinstance(value[-1], dict) and "content" in value[-1]:
+        return _text(value[-1]["content"] or "")
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _waiter() -> Callable[[Any], Any]:
+    """One event loop for each process, made when first needed: a loop does not survive a fork."""
+    loops: dict[int, Any] = {}
+
+    def wait(result: Any) -> Any:
+        if not inspect.isawaitable(result):
+            return result
+        if os.getpid() not in loops:
+            loops[os.getpid()] = importlib.import_module("asyncio").new_event_loop()
+        return loops[os.getpid()].run_until_complete(result)
+
+    return wait
+
+
+def _verdict(result: Any, threshold: float) -> Any:
+    value = result
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if isinstance(value, dict):
+        value = next((value[key] for key in ("score", "reward", "passed") if key in value), value)
+    if isinstance(value, bool):
+        return value
+    if value is None:
+        return {"verdict": None, "cause": "abstained", "detail": "it returned None"}
+    if hasattr(value, "__float__") and not isinstance(value, str) and math.isfinite(value):
+        return {"verdict": float(value) >= threshold, "detail": f"reward {float(value):g}"}
+    return {"verdict": None, "cause": "malformed", "detail": f"it returned {result!r:.200}"}
