@@ -12,21 +12,25 @@ import v4v
 from tests.perf import Figure, _bfcl, seconds
 from v4v.runtime.process import Process
 
+#: The best of these counts. On a shared machine, single runs of the same loop differ by over a half.
+_ROUNDS = 3
+
 
 def measure(scratch: Path) -> Iterator[Figure]:
     verifier, command, variables = _bfcl.prepare(scratch)
     recording = scratch / "calls.pickle"
     digest, plain, mutated = _record(recording)
-    loop = Path(__file__).with_name("_bare_loop.py")
-    bare = seconds(
-        verifier.python, "-P", loop, verifier.shim, recording, env={**os.environ, "TMPDIR": str(scratch)}
-    )
-    cold = seconds(*command, env=variables)
+    loop = [verifier.python, "-P", Path(__file__).with_name("_bare_loop.py"), verifier.shim, recording]
+    rounds = []
+    for _ in range(_ROUNDS):
+        (scratch / "cache" / "results.sqlite").unlink(missing_ok=True)
+        bare = seconds(*loop, env={**os.environ, "TMPDIR": str(scratch)})
+        rounds.append((bare, seconds(*command, env=variables), seconds(*command, env=variables)))
+    bare, cold, again = map(min, zip(*rounds, strict=True))
     timed = json.loads((scratch / "audit" / "audit.json").read_bytes())
     assert timed["digest"] == digest, "the audit that was timed is not the one that was recorded"
-    calls = f"{plain:,} calls of the checker and {mutated:,} of its mutants"
+    calls = f"best of {_ROUNDS}; {plain:,} calls of the checker and {mutated:,} of its mutants"
     yield Figure("cold audit / bare loop", cold / bare, 1.25, f"{cold:.1f} s / {bare:.1f} s; {calls}")
-    again = seconds(*command, env=variables)
     yield Figure("unchanged audit / cold audit", again / cold, 0.2, f"{again:.1f} s / {cold:.1f} s")
 
 
