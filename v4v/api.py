@@ -67,9 +67,7 @@ def audit(
         }
         given: dict[str, Any] = {name: value for name, value in said.items() if value is not None}
         given |= {} if generated else {"generated": False}
-        source = open_source(
-            os.fspath(source), data=_path(data), python=python and os.fspath(python), **given
-        )
+        source = open_source(os.fspath(source), data=_path(data), python=os.fspath(python or ""), **given)
     options = auditing.Options(
         tasks=_words(tasks),
         checks=[name for name in CHECKS if name in chosen and (name, mutants) != ("mutation", "none")],
@@ -114,7 +112,7 @@ def check(
         _path(release),
         source=source and os.fspath(source),
         data=_path(data),
-        python=python and os.fspath(python),
+        python=os.fspath(python or ""),
     )
     return checking.check(store, _words(tasks), jobs, progress or _quiet)
 

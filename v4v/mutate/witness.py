@@ -110,12 +110,12 @@ def _scripts(count: int, seed: int) -> list[list[Step]]:
         lambda b: Step(*(int.from_bytes(b[i::3]) for i in range(3)))
     )
     drawn: list[list[Step]] = []
-    _find(
-        strategies.lists(number, min_size=1, max_size=3),
-        lambda script: bool(drawn.append(script)),
-        count,
-        seed,
-    )  # type: ignore[func-returns-value]
+
+    def never(script: list[Step]) -> bool:
+        drawn.append(script)
+        return False
+
+    _find(strategies.lists(number, min_size=1, max_size=3), never, count, seed)
     return drawn[:count]
 
 
@@ -147,5 +147,5 @@ def _find(strategy: Any, condition: Callable[[Any], bool], examples: int, seed: 
         try:
             return hypothesis.find(strategy, condition, settings=settings, random=random.Random(seed))
         finally:
-            configuration.set_hypothesis_home_dir(getattr(home, "path", home))
+            configuration.set_hypothesis_home_dir(home.path)
     return None

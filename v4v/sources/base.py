@@ -7,11 +7,27 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from v4v.model import Candidate, Task
 from v4v.runtime.verifier import Verifier
 from v4v.storage.digests import file_digest
+
+
+class Environment(Protocol):
+    """The public side of one task's world, as `vgb_env` shows it to a submitted verifier.
+
+    It never reveals a key, a hidden test or a reference verdict. A bad payload gives `{"error": ...}`.
+    """
+
+    #: How many `run_public` calls each candidate adds to the task's budget.
+    runs_per_candidate: int
+
+    def inspect(self, what: str | None) -> dict[str, Any]: ...
+
+    def run_public(self, payload: Mapping[str, Any]) -> dict[str, Any]: ...
+
+    def reset(self) -> dict[str, Any]: ...
 
 
 class Source(ABC):
@@ -77,6 +93,13 @@ class Source(ABC):
 
     def building(self) -> AbstractContextManager[object]:
         """Entered around the calls of `candidates` for one batch, for a source that needs a process."""
+        return nullcontext()
+
+    def environment(self, task: Task) -> AbstractContextManager[Environment | None]:
+        """What a submitted verifier may explore, if anything.
+
+        It is called within `building`, a task at a time.
+        """
         return nullcontext()
 
     def locator(self) -> dict[str, Any]:

@@ -40,9 +40,8 @@ def assign(names: Collection[str], chosen: Mapping[str, str], path: Path) -> dic
         roles["candidate"] = written[0]
         if roles.get("answer") == written[0]:
             del roles["answer"]
-            roles |= {
-                "answer": name for name in reversed(ROLES["answer"]) if name in names and name != written[0]
-            }
+            if other := [name for name in ROLES["answer"] if name in names and name != written[0]]:
+                roles["answer"] = other[0]
     if (
         "label" not in roles
         and "answer" not in roles

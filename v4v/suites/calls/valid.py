@@ -49,7 +49,7 @@ def optional_left_out(problem: Problem) -> Iterator[Answer]:
 
 @operator("overstrict_trap", "proven", "leaving an argument to its default, which is right,")
 def right_default_left_out(problem: Problem) -> Iterator[Answer]:
-    """The schema does not require it, and its default is a value that the key allows: the call is the same."""
+    """The schema does not require it, and its default is one that the key allows: the call is the same."""
     for slot in problem.slots:
         if slot.value is not ABSENT and not may_go(slot) and _default_allowed(slot):
             yield _with_default(problem.change(slot, ABSENT), slot)

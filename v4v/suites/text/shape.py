@@ -123,9 +123,9 @@ def _find(text: str, answer: str) -> tuple[int, int, bool]:
         found := list(re.compile(rf"(?<![\w.]){re.escape(answer)}(?!\w)", re.I).finditer(text, tail))
     ):
         return *found[-1].span(), False
-    if (len(text.split()) > 3 and text.rstrip().endswith(".")) or len(text) > _SHORT:
-        if found := list(NUMBER.finditer(text, tail)):
-            return *found[-1].span(), False
+    is_prose = (len(text.split()) > 3 and text.rstrip().endswith(".")) or len(text) > _SHORT
+    if is_prose and (found := list(NUMBER.finditer(text, tail))):
+        return *found[-1].span(), False
     return *whole, False
 
 
