@@ -11,7 +11,7 @@ def test_a_full_suite_kills_every_mutant_and_the_verifier_on_disk_is_untouched(t
     before = (toy.folder / "grader.py").read_bytes()
     report = toy.audit(checks="mutation")
     assert results(report, "mutation") == ["pass"] * 3
-    assert report.mutants == {"total": 6, "killed": 6, "survived": 0, "crash_only": 0, "timeout": 0}
+    assert {fate: count for fate, count in report.mutants.items() if count} == {"total": 6, "killed": 6}
     assert (toy.folder / "grader.py").read_bytes() == before
 
 
