@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from concurrent.futures import as_completed
 
 from v4v.model import Case, Decision, Suite
-from v4v.pipeline.audit import Progress
+from v4v.pipeline.batch import Progress
 from v4v.runtime.cache import Cache
 from v4v.runtime.sandbox import protocol
 from v4v.runtime.sandbox.pool import Sandbox

@@ -81,7 +81,7 @@ class Sandbox:
         """A decision for each candidate, each from a run of its own.
 
         `serve` answers the verifier's `vgb_env` calls, in this thread and on the case's clock. Nothing here
-        resets its environment: to do that between candidates, pass one at a time, which is no slower.
+        resets its environment: to do that between candidates, pass one at a time.
         """
         program = access.with_client(program)
         with self._lock:

@@ -56,7 +56,7 @@ def command(hidden: Iterable[Path] = ()) -> list[str]:
         words += ["--dev-bind", device, device]
     for link, target in (DEVICE_LINKS | {"/v4v/bin/python": PYTHON, "/v4v/bin/python3": PYTHON}).items():
         words += ["--symlink", target, link]
-    words += ["--proc", "/proc", "--dir", "/tmp", "--dir", "/case", "--remount-ro", "/", "--chdir", "/"]
+    words += ["--proc", "/proc", "--dir", "/tmp", "--dir", "/case", "--remount-ro", "/"]
     return ["bwrap", *words]
 
 
