@@ -47,7 +47,8 @@ def find_data(source: str, given: Path | None, files: Mapping[str, Download], or
         return folder
     if os.environ.get("V4V_OFFLINE", "") not in ("", "0"):
         raise UnfinishedError(
-            f"The data of {source} is not here, and V4V_OFFLINE forbids its download. Unset that, or: {remedy}"
+            f"The data of {source} is not here, and V4V_OFFLINE forbids its download. Unset that, or: "
+            f"{remedy}"
         )
     try:
         _fill(folder, source, files, remedy)
