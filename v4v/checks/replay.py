@@ -9,6 +9,7 @@ from itertools import islice
 from v4v.checks.base import Bench, Evidence, Outcome, all_cases, smallest
 from v4v.model import Case, Decision, Severity, Suite
 from v4v.suites.assembly import as_text
+from v4v.suites.flaws import flaw_of
 
 _ALTERNATIVES = 500
 _NO_DECISION = {
@@ -27,7 +28,7 @@ def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
 def _replay(suite: Suite, bench: Bench) -> Outcome:
     tried = tuple(sorted({case.operator for case in suite.cases}))
     wrong = [case for case in suite.cases if bench.decided[case.id].verdict != case.label]
-    evidence = []
+    evidence = _flaws(suite)
     gold = suite.gold
     if gold in wrong and gold.case_class == "gold" and bench.decided[gold.id].verdict:
         # Variants of a rejected gold fail for gold's reason, and say nothing of their own operators.
@@ -45,6 +46,18 @@ def _replay(suite: Suite, bench: Bench) -> Outcome:
             Evidence(kind, cause, severity, title, witness, ids, len(case.payload), False, waivable)
         )
     return Outcome(tuple(evidence), tried)
+
+
+def _flaws(suite: Suite) -> list[Evidence]:
+    """What the source saw wrong with the cases themselves: the smallest witness of each kind."""
+    found: dict[str, Evidence] = {}
+    for case in suite.cases:
+        if flaw := flaw_of(case):
+            title, size = flaw["title"], len(case.payload)
+            if title not in found or size < found[title].size:
+                witness = {"case": case.id, "summary": flaw["summary"]}
+                found[title] = Evidence(flaw["kind"], title, flaw["severity"], title, witness, size=size)
+    return list(found.values())
 
 
 def _follows(case: Case, gold: Case, bench: Bench) -> bool:
