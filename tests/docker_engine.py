@@ -41,29 +41,29 @@ class Daemon:
 @pytest.fixture(scope="session")
 def docker_daemon(request):
     """The running engine."""
-    return started(request.config)
+    return started(request.session)
 
 
 @pytest.fixture
 def docker_engine(request, monkeypatch):
     """The running engine, with this test's environment variables pointing at it."""
-    daemon = started(request.config)
+    daemon = started(request.session)
     for name, value in daemon.environment.items():
         monkeypatch.setenv(name, value)
     return daemon
 
 
-def started(config):
+def started(session):
     # Kept here and not by a fixture, which pytest would run anew for each module that imports it.
-    if _KEY not in config.stash:
+    if _KEY not in session.stash:
         if not shutil.which("dockerd") or not os.path.exists(_PYTHON):
             pytest.skip("needs a Docker engine and the system's Python (apt install docker.io python3)")
         if os.geteuid() != 0:
             pytest.skip("only root can start a Docker engine")
         stack = contextlib.ExitStack()
-        config.add_cleanup(stack.close)
-        config.stash[_KEY] = stack.enter_context(running())
-    return config.stash[_KEY]
+        session.addfinalizer(stack.close)
+        session.stash[_KEY] = stack.enter_context(running())
+    return session.stash[_KEY]
 
 
 @contextlib.contextmanager

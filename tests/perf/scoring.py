@@ -37,11 +37,13 @@ def measure(scratch: Path) -> Iterator[Figure]:
     release, entry, out = scratch / "release", scratch / "entry", scratch / "score"
     with mock.patch.dict(os.environ, V4V_CACHE=str(scratch / "cache")):
         _prepare(scratch)
+        cases = read_rows(release / "cases.parquet")
+        sample = [case for case in cases if int(case["task"].partition("/")[2]) % _SAMPLE == 0]
+        # Half before and half after, so that a change in the machine's load falls on both sides.
+        cold = _cold(entry, sample[::2])
         ours = seconds(V4V, "score", entry, "--release", release, "--jobs", _JOBS, "--out", out)
+        cold = (cold + _cold(entry, sample[1::2])) * len(cases) / len(sample)
     assert json.loads((out / "score.json").read_text())["submissions"][0]["ba_norm"] == 100
-    cases = read_rows(release / "cases.parquet")
-    sample = [case for case in cases if int(case["task"].partition("/")[2]) % _SAMPLE == 0]
-    cold = _cold(entry, sample) * len(cases) / len(sample)
     detail = f"{ours:.1f} s / {cold:.1f} s for {len(cases)} cases: {cold / ours:.1f} times the throughput"
     yield Figure("v4v score / a new sandbox for each case", ours / cold, 0.25, detail)
 

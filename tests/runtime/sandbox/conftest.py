@@ -49,7 +49,7 @@ def _rig(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("A_SECRET_OF_THE_USER", "1")
         for variable, value in (
-            docker_engine.started(request.config).environment if name == "docker" else {}
+            docker_engine.started(request.session).environment if name == "docker" else {}
         ).items():
             patch.setenv(variable, value)
         other = name == "bwrap-user" and os.geteuid() == 0

@@ -17,6 +17,8 @@ from v4v.runtime.sandbox import seccomp, view
 from v4v.runtime.sandbox.protocol import Limits
 
 _BOOT = "import sys; sys.path.insert(0, sys.argv[1]); from inside.server import main; main()"
+#: Symbols are then looked up once, and not again in every fork. The warm process unsets it.
+_WARM = {"LD_BIND_NOW": "1"}
 
 
 class Host(Protocol):
@@ -41,7 +43,7 @@ class Local:
     """`prefix` is the bubblewrap command, or None for no sandbox."""
 
     def __init__(self, prefix: Sequence[str] | None) -> None:
-        environment = dict(view.ENVIRONMENT)
+        environment = view.ENVIRONMENT | _WARM
         self._scratch = None if prefix else tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         if self._scratch:
             environment["PATH"] = os.environ.get("PATH", os.defpath)
@@ -107,7 +109,7 @@ class Contained:
             # A backstop, well above the limits that the warden holds each case to.
             memory=2 * limits.memory + limits.scratch + (256 << 20),
             processes=2 * limits.processes + 16,
-            environment={name: value for name, value in view.ENVIRONMENT.items() if name != "PATH"},
+            environment={name: value for name, value in view.ENVIRONMENT.items() if name != "PATH"} | _WARM,
             files=files,
             user="0:0",
             # Docker allows namespaces only with the first. All are given up before any verifier is read.

@@ -29,7 +29,8 @@ def main() -> None:
     settings = marshal.loads(channel.receive())
     # The first process of a namespace takes only the signals for which it has a handler.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.environ.pop("PWD", None)
+    for name in ("PWD", "LD_BIND_NOW"):
+        os.environ.pop(name, None)
     os.umask(0o022)
     warmth.preload()
     launch.forget(__name__.partition(".")[0])
