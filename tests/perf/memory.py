@@ -14,18 +14,23 @@ _EVERY = 0.1
 
 def measure(scratch: Path) -> Iterator[Figure]:
     _, command, variables = _bfcl.prepare(scratch)
-    samples = []
     with subprocess.Popen(
         command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as run:
-        while run.poll() is None:
-            tree = _tree(run.pid)
-            samples.append((sum(map(_share, tree)), len(tree)))
-            time.sleep(_EVERY)
-    assert run.returncode == 0, f"the audit ended with {run.returncode}"
-    peak, processes = max(samples)
+        size, processes = peak(run)
     detail = f"PSS summed over the tree ({processes} at the peak), sampled every {_EVERY} s"
-    yield Figure("peak memory of a cold audit", peak / 1e9, 1, detail, "GB")
+    yield Figure("peak memory of a cold audit", size / 1e9, 1, detail, "GB")
+
+
+def peak(run: subprocess.Popen[bytes]) -> tuple[int, int]:
+    """The most bytes that its process tree holds at once, and the number of processes then."""
+    samples = []
+    while run.poll() is None:
+        tree = _tree(run.pid)
+        samples.append((sum(map(_share, tree)), len(tree)))
+        time.sleep(_EVERY)
+    assert run.returncode == 0, f"the audit ended with {run.returncode}"
+    return max(samples)
 
 
 def _tree(root: int) -> list[int]:

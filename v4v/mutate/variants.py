@@ -90,9 +90,15 @@ def _text(text: str, step: Step, word: str) -> str:
         tokens
     )
     token, odd = tokens[at], _ODD[step.word % len(_ODD)]
-    if token.isascii() and token.isdigit() and len(token) < 30 and step.way % 3 == 0:
-        small = f"{token}.{'0' * (step.word % 10)}1"
-        options = [str(int(token) + 1), str(int(token) - 1), small, f"1{token}", token[:-1], token[1:]]
+    if token.isascii() and token.isdigit() and len(token) < 30 and step.way % 3 < 2:
+        # A number in the verifier's code may be a tolerance.
+        off = (
+            float(word) * 2
+            if re.fullmatch(r"0\.[0-9]+|[0-9]e-[0-9]+", word)
+            else 5 / 10 ** (1 + step.place % 9)
+        )
+        near = [f"{int(token) + each:.12f}".rstrip("0") for each in (off, -off, off / 4)]
+        options = [str(int(token) + 1), str(int(token) - 1), *near, f"1{token}", token[:-1], token[1:]]
     else:
         options = [
             "",

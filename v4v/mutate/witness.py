@@ -81,7 +81,7 @@ class Search:
             self._words[base.task] = [word for word in found if len(str(word)) < 200][:300]
         payload = json.loads(base.payload)
         key = self._source.answer_key(payload)
-        words = code_words if script and script[0].way % 5 == 0 and code_words else self._words[base.task]
+        words = code_words if script and script[0].word % 7 < 3 and code_words else self._words[base.task]
         return replace(base, payload=as_text({**payload, key: vary(payload[key], script, words)}))
 
     def _code_words(self, subject: Subject) -> list[Any]:

@@ -92,6 +92,8 @@ def _plan(store: Store, name: str) -> tuple[Plan, list[str]]:
         recipe["timeout"],
         recipe["seed"],
     )
+    if gone := [path for path in verifier.code.values() if not path.exists()]:
+        raise UnfinishedError(f"{gone[0]}, a file of the verifier, is gone. Restore it.")
     changed = verifier.parts() != recipe["verifier"]
     try:
         if changed:

@@ -30,7 +30,7 @@ def build_environment(name: str, requirements: Path, *, pinned: bool = True) -> 
             shutil.rmtree(folder, ignore_errors=True)
             _uv(name, "venv", "--no-project", "--python", sys.executable, str(folder))
             # Copied, not linked: an edit to one environment must not reach uv's cache and so the next one.
-            options = ["--compile-bytecode", "--link-mode=copy", *["--no-deps", "--require-hashes"] * pinned]
+            options = ["--link-mode=copy", *["--no-deps", "--require-hashes", "--compile-bytecode"] * pinned]
             _uv(name, "pip", "install", "--python", str(python), *options, "-r", str(requirements))
             ready.touch()
     return python

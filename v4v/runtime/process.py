@@ -22,6 +22,7 @@ from v4v.errors import UnfinishedError
 from v4v.model import Case, Decision, Task
 from v4v.runtime import bubblewrap
 from v4v.runtime.verifier import Conditions, Verifier
+from v4v.storage.locations import cache_folder
 
 _CHILD = Path(__file__).with_name("child")
 # The package is loaded under a name of its own, so that none of its files can shadow one of the user's.
@@ -143,7 +144,8 @@ class Process:
         environment = {
             **os.environ,
             "PYTHONHASHSEED": str(self._conditions.hash_seed),
-            "PYTHONDONTWRITEBYTECODE": "1",
+            # Only an environment that V4V built is V4V's to write in.
+            "PYTHONDONTWRITEBYTECODE": "" if verifier.python.is_relative_to(cache_folder()) else "1",
             "PYTHONIOENCODING": "utf-8:backslashreplace",
             "TZ": self._conditions.time_zone,
             "TMPDIR": scratch,

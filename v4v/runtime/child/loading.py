@@ -55,7 +55,9 @@ class Loader:
                 return plain(loader, name)
             if name not in self._modules:
                 self._modules.append(name)
-            if path not in self._compiled:
+            if path not in self._compiled and "-packages/" in path:
+                self._compiled[path] = plain(loader, name)
+            elif path not in self._compiled:
                 # Not from a .pyc file, which goes by the second and may miss a quick edit.
                 self._compiled[path] = compile(loader.get_data(path), path, "exec", dont_inherit=True)
             return self._compiled[path]

@@ -20,6 +20,7 @@ from .loading import Loader
 from .tracing import Steps, Tracer
 
 _VERDICTS = {True: b"P\n", False: b"F\n"}
+_parse = json.JSONDecoder().raw_decode
 _CRASHED = b"X\n"
 _ENDLESS = b'N["timed_out", "a loop does not end"]\n'
 
@@ -91,12 +92,15 @@ class Worker:
         except BaseException as error:
             write(results, (_ENDLESS if steps.exceeded else _failure(error)) * len(request["run"]))
             return
-        alone = len(request["run"]) == 1
+        alone, tasks = len(request["run"]) == 1, self._tasks
 
         def result() -> bytes:
             steps.count = 0
             try:
-                line = _line(decide(self._tasks[task], json.loads(payload), json.loads(private)), alone)
+                line = _line(
+                    decide(tasks[task], _parse(payload)[0], {} if private == "{}" else _parse(private)[0]),
+                    alone,
+                )
             except BaseException as error:
                 line = _failure(error) if alone or request["sources"] is None else _CRASHED
             return _ENDLESS if steps.count and steps.exceeded else line

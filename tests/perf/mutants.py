@@ -1,0 +1,114 @@
+"""Mutants per CPU second, against mutmut's own runner on the same checker and cases."""
+
+import ast
+import ctypes
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from tests.perf import V4V, Figure, _checker
+
+_TEST = """
+import json, pathlib, pytest
+from checker import score
+ROWS = [json.loads(line) for line in pathlib.Path("cases.jsonl").read_text().splitlines()]
+@pytest.mark.parametrize("index", range(len(ROWS)))
+def test_case(index):
+    assert score(ROWS[index], ROWS[index]["candidate"]) == ROWS[index]["label"]
+"""
+_CONFIG = '[tool.mutmut]\nsource_paths = ["checker.py"]\nalso_copy = ["cases.jsonl"]\n'
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    shutil.copy(_checker.__file__, scratch / "checker.py")
+    (scratch / "cases.jsonl").write_text("".join(json.dumps(row) + "\n" for row in _cases()))
+    (scratch / "tests").mkdir()
+    (scratch / "tests/test_cases.py").write_text(_TEST)
+    (scratch / "pyproject.toml").write_text(_CONFIG)
+    options = "--mutants all --check mutation --witness-tries 0 --no-generated --no-cache --out audit"
+    ours = _cpu([V4V, "audit", "checker.py:score", "--cases", "cases.jsonl", *options.split()], scratch)
+    theirs = _cpu([V4V.with_name("mutmut"), "run"], scratch)
+    own, peer = _own_survivors(scratch), _peer_survivors(scratch)
+    count = json.loads((scratch / "audit/audit.json").read_text())["mutants"]["total"]
+    total = len(json.loads((scratch / "mutants/checker.py.meta").read_text())["exit_code_by_key"])
+    gain = (count / ours) / (total / theirs)
+    detail = f"{gain:.0f} times as many: {count} in {ours:.1f} CPU s / {total} in {theirs:.1f} CPU s"
+    yield Figure("CPU time for a mutant, V4V / mutmut", 1 / gain, 1 / 20, detail)
+    shared = own.keys() & peer.keys()
+    assert len(shared) > total / 2
+    differing = sum(own[name] != peer[name] for name in shared)
+    yield Figure("mutants on whose survival they differ", differing, 0, f"of {len(shared)} shared", "")
+
+
+def _cpu(command: list[object], folder: Path) -> float:
+    """Of the whole process tree: a worker that is killed tells its parent nothing, so this adopts orphans."""
+    ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+    before = os.times()
+    subprocess.run([*map(str, command)], cwd=folder, capture_output=True, check=True)
+    time.sleep(0.5)
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        pass
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
+def _bodies(text: str) -> dict[str, str]:
+    functions = (node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef))
+    return {node.name: "\n".join(map(ast.unparse, node.body)) for node in functions}
+
+
+def _own_survivors(scratch: Path) -> dict[str, bool]:
+    """For the mutated function's text, whether the mutant survives."""
+    text = (scratch / "checker.py").read_text()
+    original, found = set(_bodies(text).values()), {}
+    for record in json.loads((scratch / "audit/audit.json").read_text())["mutations"]:
+        start, end, new, _ = record["edit"]
+        for body in set(_bodies(text[:start] + new + text[end:]).values()) - original:
+            found[body] = not record["fates"].keys() & {"killed", "crash_only", "timeout"}
+    return found
+
+
+def _peer_survivors(scratch: Path) -> dict[str, bool]:
+    bodies = _bodies((scratch / "mutants/checker.py").read_text())
+    codes = json.loads((scratch / "mutants/checker.py.meta").read_text())["exit_code_by_key"]
+    return {bodies[re.sub(r"^checker\.", "", name)]: code in (0, 5, 33) for name, code in codes.items()}
+
+
+def _cases() -> Iterator[dict[str, object]]:
+    rng = random.Random(0)
+    for number in range(20):
+        names = rng.sample(["tea", "oat milk", "rye bread", "jam", "salt"], 3)
+        items = [
+            {"name": name, "count": rng.randint(1, 5), "price": rng.randint(1, 30) / 2} for name in names
+        ]
+        wanted = {
+            "customer": f"Shop {number}",
+            "date": "2024-06-15",
+            "express": number % 2 == 0,
+            "items": items,
+        }
+        goods = sum(item["count"] * item["price"] for item in items)
+        gold = {**wanted, "total": round((goods + 4.5 * (goods < 50)) * (1.1 if wanted["express"] else 1), 2)}
+        valid = [{}, {"items": items[::-1]}, {"customer": f"the SHOP-{number}"}, {"date": "2024-01-31"}]
+        wrong = [
+            *(
+                {"customer": "Other"},
+                {"date": "2024-06-16"},
+                {"date": "2023-13-01"},
+                {"total": gold["total"] + 1},
+            ),
+            *({"items": items[1:]}, {"items": [items[0]] * 3}, {"express": not gold["express"]}, {"gift": 1}),
+            *({"items": [{**items[0], key: 99}, *items[1:]]} for key in ("count", "price")),
+        ]
+        texts = [(f"Order: {json.dumps(gold | change)}", change in valid) for change in valid + wrong]
+        for text, label in [*texts, ("No order.", False)]:
+            yield {"task": f"order-{number}", "wanted": wanted, "candidate": text, "label": label}
