@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import signal
 import sys
 from typing import NoReturn
@@ -28,6 +29,8 @@ for _command in (*auditing.COMMANDS, *scoring.COMMANDS):
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(v4v.main(prog_name="v4v", standalone_mode=False) or 0)
     except click.ClickException as error:

@@ -46,8 +46,9 @@ def read_rows(path: Path, is_known: Callable[[str], bool] = lambda name: False) 
         raise InputError(f"{path} is a workbook or a zip archive. Save it as CSV or JSONL.")
     else:
         text = decode(content, path)
-        delimited = Path(path.name.lower().removesuffix(".gz")).suffix in (".csv", ".tsv")
-        is_json = re.match(r'\s*[\[{]\s*["{]' if delimited else r"\s*[\[{]", text)
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        looks_so = re.match(r'\s*[\[{]\s*["{]' if suffix in (".csv", ".tsv") else r"\s*[\[{]", text)
+        is_json = looks_so or suffix in (".json", ".jsonl", ".ndjson")
         rows = _json(text, path) if is_json else _delimited(text, path, is_known)
     del content
     for count, (place, row) in enumerate(rows, 1):
@@ -88,10 +89,13 @@ def _too_long(path: Path, place: str) -> InputError:
 
 
 def _json(text: str, path: Path) -> Iterator[tuple[str, Any]]:
-    """Objects one after another, in an array or not, however they are laid out in lines."""
+    """Objects one after another, in an array or not, however they are laid out.
+
+    Comment lines are passed over.
+    """
     if "\n" not in text:
         text = text.replace("\r", "\n")
-    skip = re.compile(r"[\s,\ufeff]*").match
+    skip = re.compile(r"(?:[\s,\ufeff]+|(?:#|//|```).*)*+").match
     parse = json.JSONDecoder(strict=False).raw_decode
     at, counted, line, in_array = 0, 0, 1, False
     while (at := skip(text, at).end()) < len(text):  # type: ignore[union-attr]
@@ -135,8 +139,17 @@ def _delimited(text: str, path: Path, is_known: Callable[[str], bool]) -> Iterat
     lines = itertools.islice(stream, skipped, None)
     # In a plain TSV file a quote is only a character. One that a spreadsheet wrote quotes whole cells.
     plain = delimiter == "\t" and not _quotes_whole_cells(stream, skipped)
+    heading = next(lines, "")
+    # A file whose header has a space after each delimiter has one before each cell, as no part of it.
+    spaced = 0 < heading.count(delimiter) == heading.count(f"{delimiter} ") and heading[0] != " "
+    below = list(itertools.islice(lines, 1))
+    spaced = spaced and all(line.count(f"{delimiter} ") >= heading.count(delimiter) for line in below)
+    layout: dict[str, Any] = {
+        "delimiter": delimiter,
+        "quoting": csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
+    }
     reader = csv.reader(
-        lines, delimiter=delimiter, strict=True, quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+        itertools.chain([heading], below, lines), strict=True, skipinitialspace=spaced, **layout
     )
     header: list[str] = []
     place = f"line {skipped + 1}"

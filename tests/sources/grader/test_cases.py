@@ -49,6 +49,11 @@ SAVED = {
     "semicolons.csv": "sep=;\r\n" + table(delimiter=";") + ";;;;\r\n\r\n",
     "title.csv": "Rollouts, checked in May\n\n" + table(),
     "headers.csv": table(names=[" Task ID", "Prompt", "ANSWER ", "Completion", "Label"]),
+    "spaced.csv": "".join(
+        ", ".join('"' + cell.replace('"', '""') + '"' for cell in row) + "\n"
+        for row in [ROWS[0], *(r.values() for r in ROWS)]
+    ),
+    "comment.jsonl": "# exported in May\n" + lines(),
     "yes.csv": table(relabelled("Yes", "NO")),
     "ones.jsonl": lines(relabelled(1, 0)),
     "true.jsonl.gz": gzip.compress(lines(relabelled(True, False)).encode()),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -110,6 +111,8 @@ def _groups(rows: list[Located], table: Table) -> dict[str, list[Located]]:
 def _name(value: Any, is_id: bool) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    elif isinstance(value, str):
+        value = unicodedata.normalize("NFC", value.strip())
     text = str(value).strip() if isinstance(value, str | int) else ""
     return text if is_id and text and len(text) <= _ID_LENGTH and text.isprintable() else digest(value)[:10]
 
@@ -132,7 +135,10 @@ def _task(name: str, rows: list[Located], table: Table) -> Task:
         for n, v in shared.items()
         if n not in spec and not (n in names.ROLES["prompt"] and v == spec["problem_statement"])
     }
-    if given_id is not None and given_id != name.partition("/")[2]:
+    if (
+        given_id is not None
+        and (given_id.strip() if isinstance(given_id, str) else given_id) != name.partition("/")[2]
+    ):
         key["task"] = given_id
     listed = [
         [place, *_case(place, row, table), {n: v for n, v in own.items() if n not in shared}]
