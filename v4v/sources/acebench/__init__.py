@@ -13,8 +13,9 @@ from v4v.errors import InputError
 from v4v.model import Candidate, Task
 from v4v.runtime.downloads import Download, find_data
 from v4v.runtime.environments import build_environment, find_package
+from v4v.runtime.service import Service
 from v4v.runtime.verifier import Verifier
-from v4v.sources.acebench import normal, special
+from v4v.sources.acebench import agent, normal, special
 from v4v.sources.base import Source
 from v4v.storage.locations import shipped
 
@@ -63,6 +64,13 @@ class AceBench(Source):
     def _folder(self) -> Path:
         return find_data(self.name, self.data, _downloads(), _ORIGIN)
 
+    @functools.cached_property
+    def _service(self) -> Service:
+        return Service(self._install[0], _HERE / "shim.py")
+
+    def building(self) -> Service:
+        return self._service
+
     def verifier(self) -> Verifier:
         data = {name: self._folder / name for name in _downloads()}
         python, package = self._install
@@ -84,7 +92,7 @@ class AceBench(Source):
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
         rng = random.Random(f"{seed}:{task.id}")
         if _family(task) == "agent":
-            return iter(())
+            return agent.candidates(task, rng, self._service)
         return normal.candidates(task, rng) if _family(task) == "normal" else special.candidates(task)
 
     def alternatives(self, task: Task) -> Iterator[Mapping[str, Any]]:
@@ -107,6 +115,14 @@ class AceBench(Source):
             "public_contract": _CONTRACT,
         }
         key = {"category": category, "answer": answer["ground_truth"]}
+        if category.startswith("agent"):
+            spec |= {"verifier_form": "state", "public_contract": agent.CONTRACT}
+            key |= {
+                "language": language,
+                "classes": question["involved_classes"],
+                "initial_config": question["initial_config"],
+                "milestones": answer["mile_stone"],
+            }
         return Task(f"{self.name}/{language}/{question['id']}", spec, key)
 
 

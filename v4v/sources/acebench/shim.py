@@ -1,4 +1,4 @@
-"""Calls ACEBench's decoder, simulators and checker as EvalScope's adapter does, in EvalScope's environment."""
+"""Calls the decoder, simulators and checker as EvalScope's adapter does, in an environment of its own."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _STAND_INS = ("api.agent", "api.messages", "api.model", "utils.logger")
 
 
 def load(config: dict[str, Any]) -> Callable[..., Any]:
-    checker, parser = upstream("checker"), upstream("parser")
+    checker, parser = _upstream("checker"), _upstream("parser")
 
     def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
         key = task["key"]
@@ -24,10 +24,8 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
         if category.startswith("special"):
             result = checker.check_special_answer(payload["raw"], key["answer"], category)
         elif category.startswith("agent"):
-            instances = start(key)
-            for step in payload["steps"]:
-                execute(step, instances)
-            result = checker.check_agent_end_state(state(instances), key["answer"])
+            end_state = _replay(key, payload["raw"].splitlines())[1]
+            result = checker.check_agent_end_state(end_state, key["answer"])
         else:
             try:
                 calls = parser.decode_calls(payload["raw"], category)
@@ -41,21 +39,23 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
     return decide
 
 
-def start(key: dict[str, Any]) -> Any:
-    return upstream("scenarios").load_scenario_instances(
-        key["initial_config"], key["classes"], key["language"]
-    )
+def serve(config: dict[str, Any]) -> Callable[..., Any]:
+    def answer(request: dict[str, Any]) -> Any:
+        observations, end_state = _replay(request["key"], request["steps"])
+        outputs = [each[0] if isinstance(each, list) else f"Error: {each}" for each in observations]
+        return {"outputs": outputs, "state": {name: each[name] for each in end_state for name in each}}
+
+    return answer
 
 
-def execute(message: str, instances: Any) -> Any:
-    return upstream("rollout")._execute(message, instances, catch_decode_error=True).observation
+def _replay(key: dict[str, Any], messages: list[str]) -> tuple[list[Any], Any]:
+    scenarios, execute = _upstream("scenarios"), _upstream("rollout")._execute
+    instances = scenarios.load_scenario_instances(key["initial_config"], key["classes"], key["language"])
+    observations = [execute(message, instances, catch_decode_error=True).observation for message in messages]
+    return observations, scenarios.snapshot_states(instances)
 
 
-def state(instances: Any) -> Any:
-    return upstream("scenarios").snapshot_states(instances)
-
-
-def upstream(name: str) -> Any:
+def _upstream(name: str) -> Any:
     if "evalscope" not in sys.modules:
         spec = importlib.util.find_spec("evalscope")
         assert spec and spec.origin
