@@ -15,7 +15,7 @@ from v4v.suites.calls.key import Allowed, Fields, Key
 from v4v.suites.calls.problem import Answer, Problem
 from v4v.suites.calls.traits import traits as problem_traits
 
-_CONTRACT = {
+CONTRACT = {
     "candidate_payload": {
         "raw": {"shape": "str", "description": "The answer as text: [function(argument=value), ...]."},
         "parsed": {
@@ -36,7 +36,7 @@ def task(name: str, category: str, question: Mapping[str, Any], calls: list[Any]
         "verifier_form": "ast",
         "language": _LANGUAGES.get(category, "python"),
         "tools": question["function"],
-        "public_contract": _CONTRACT,
+        "public_contract": CONTRACT,
     }
     return Task(name, spec, {"category": category, "calls": calls})
 
@@ -67,7 +67,7 @@ def alternatives(task: Task) -> Iterator[Mapping[str, Any]]:
 
 def traits(task: Task) -> set[str]:
     kind = next((word for word in ("parallel", "multiple") if word in task.key["category"]), "simple")
-    return {task.spec["language"], kind, *problem_traits(_problem(task, random.Random(0)))}
+    return {"keyed", task.spec["language"], kind, *problem_traits(_problem(task, random.Random(0)))}
 
 
 def _payload(task: Task, problem: Problem, answer: Answer, as_text: bool) -> dict[str, Any]:
