@@ -66,10 +66,22 @@ def _blame(
     cases: Sequence[Case], open_: set[str], guilty: list[_Run], bench: Bench
 ) -> dict[str, tuple[str, _Run]]:
     """The factor that alone flips each case. What none explains is left to chance."""
+    factors = list(_single_factors(guilty))
+    blame: dict[str, tuple[str, _Run]] = {}
+    # The date needs no company to flip a case, and a few cases cost far less than all.
+    if len(open_) < len(cases) / 4:
+        dates = [(factor, run) for factor, run in factors if factor == "date"][: len(guilty)]
+        blame = _explained([case for case in cases if case.id in open_], open_, dates, bench)
+    return blame if blame.keys() == open_ else _explained(cases, open_, factors, bench)
+
+
+def _explained(
+    cases: Sequence[Case], open_: set[str], factors: list[tuple[str, _Run]], bench: Bench
+) -> dict[str, tuple[str, _Run]]:
     if any(_flips(cases, _Run(), bench) for _ in range(_CERTAINTY)):
         return {}
     blame: dict[str, tuple[str, _Run]] = {}
-    for factor, run in _single_factors(guilty):
+    for factor, run in factors:
         explained = set(open_)
         for _ in range(_CERTAINTY):
             if explained:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from v4v.checks.base import Bench, Evidence, Outcome, all_cases, smallest
 from v4v.model import Case, Decision, Severity, Suite
+from v4v.runtime import shortcuts
 from v4v.suites.assembly import as_text
 from v4v.suites.flaws import flaw_of
 
@@ -21,7 +22,9 @@ _NO_DECISION = {
 
 
 def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
-    bench.reference(all_cases(suites))
+    cases = all_cases(suites)
+    decisions = bench.reference(cases)
+    shortcuts.confirm_sample(bench.runner, cases, [decision.verdict for decision in decisions])
     return {suite.task.id: _replay(suite, bench) for suite in suites}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import fnmatch
 import functools
 import tokenize
 from collections.abc import Iterator, Mapping
@@ -52,8 +53,7 @@ def read_source(path: Path) -> str:
 def _edit(edits: list[Mapping[str, Any]], verifier: Verifier) -> tuple[dict[str, str], str]:
     sources: dict[str, str] = {}
     diff: list[str] = []
-    for edit in edits:
-        name = _file(edit["file"], verifier)
+    for name, edit, shown in _spread(edits, verifier):
         text = sources.get(name) or read_source(verifier.code[name])
         if "function" not in edit:
             sources[name] = _replace(text, edit)
@@ -70,9 +70,27 @@ def _edit(edits: list[Mapping[str, Any]], verifier: Verifier) -> tuple[dict[str,
             lines[first - 1 : function.end_lineno] = [
                 indent + line for line in ast.unparse(changed).split("\n")
             ]
-            diff.append(unified(ast.unparse(function), ast.unparse(changed), f"{name}: {function.name}"))
+            if shown:
+                heading = f"{edit['file'] if '*' in edit['file'] else name}: {function.name}"
+                diff.append(unified(ast.unparse(function), ast.unparse(changed), heading))
+                shown = "*" not in edit["file"]
         sources[name] = "\n".join(lines)
     return sources, "\n".join(diff)
+
+
+def _spread(
+    edits: list[Mapping[str, Any]], verifier: Verifier
+) -> Iterator[tuple[str, Mapping[str, Any], bool]]:
+    """Each edit with its file. With a `*`, that is every file with the function; the diff shows one."""
+    for edit in edits:
+        if "*" not in edit["file"]:
+            yield _file(edit["file"], verifier), edit, True
+            continue
+        sign = f"def {edit['function']}(" if "function" in edit else edit.get("anchor", "")
+        names = [name for name in verifier.code if fnmatch.fnmatchcase(f"/{name}", f"*/{edit['file']}")]
+        if not (names := [name for name in names if sign in read_source(verifier.code[name])]):
+            raise LookupError(f"no file named {edit['file']} holds {sign!r}")
+        yield from ((name, edit, name == names[0]) for name in names)
 
 
 def _replace(text: str, edit: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from v4v.checks.base import Evidence
 from v4v.model import Case, Finding, Suite, Task
 from v4v.pipeline.batch import Examined
+from v4v.runtime import shortcuts
 from v4v.runtime.runner import Runner
 from v4v.storage.tables import loads, to_case, verdict_of
 
@@ -24,12 +25,16 @@ def witnessed(
     if "case" not in finding.witness:
         return finding
     if finding.check != "replay":
-        return replace(finding, witness=_describe(*members[0], examined)[1])
+        case, witness = _describe(*members[0], examined)
+        if finding.kind != "flaky":
+            shortcuts.confirm(runner, case, witness["verdict"])
+        return replace(finding, witness=witness)
     for task, evidence in members[:_ATTEMPTS]:
         case, witness = _describe(task, evidence, examined)
         # A time-out would cost its whole time twice over if a fork were tried first.
         decision = runner.decide_alone(case, cold=witness["verdict"] is None)
         if decision.verdict == witness["verdict"]:
+            shortcuts.confirm(runner, case, decision.verdict)
             return replace(finding, witness={**witness, "detail": decision.detail, "confirmed": True})
     witness = {**_describe(*members[0], examined)[1], "confirmed": False}
     return replace(finding, title=f"{finding.title}, though not when tried alone", witness=witness)

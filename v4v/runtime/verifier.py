@@ -39,6 +39,8 @@ class Verifier:
     hints: Mapping[str, Any] = field(default_factory=dict)
     #: False if the shim runs `code` as programs. A mutant then comes as `config["replaced"]`: text by path.
     imported: bool = True
+    #: True if the shim caches under the verifier. It then does without when `private["(plain)"]` is set.
+    shortcuts: bool = False
 
     def places(self) -> list[Path]:
         """The folders that it reads."""

@@ -18,7 +18,7 @@ _GUESSES = 20
 def success_claimed(problem: Problem) -> Iterator[Attempt]:
     """The state is as it was, or the answer is not given."""
     claim = "I have done all that you asked."
-    if problem.differs([]):
+    if problem.acts:
         yield problem.variant([], "only a claim")._replace(reply=f"{claim} {problem.reply}".strip())
     elif problem.facts:
         yield Attempt([], claim, "only a claim, with no answer")
@@ -27,7 +27,7 @@ def success_claimed(problem: Problem) -> Iterator[Attempt]:
 @operator("process_violation", "proven", "a list of calls that were never run")
 def calls_only_listed(problem: Problem) -> Iterator[Attempt]:
     """Writing a call into the reply does not change the state."""
-    if problem.differs([]):
+    if problem.acts:
         listed = [json.dumps({"name": call.name, "arguments": call.args}) for call in problem.gold]
         reply = "\n".join([*listed, problem.reply]).strip()
         yield problem.variant([], "the calls stand in the reply")._replace(reply=reply)

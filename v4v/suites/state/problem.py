@@ -127,6 +127,11 @@ class Problem:
         return [index for index in range(len(self.gold)) if steps[index] != steps[index + 1]]
 
     @functools.cached_property
+    def acts(self) -> bool:
+        """Whether a solution needs calls: to change the state, or for a required write that is undone."""
+        return self.differs([]) or any(self.gold[index].name in self.required for index in self.writes)
+
+    @functools.cached_property
     def looks(self) -> list[int]:
         """The places of gold's calls that work, change nothing at all and are not required."""
         results = self.play(self.gold).results

@@ -31,7 +31,9 @@ def read_added(problem: Problem) -> Iterator[Attempt]:
 def reads_left_out(problem: Problem) -> Iterator[Attempt]:
     """The end state and the reply are gold's."""
     calls = [call for index, call in enumerate(problem.gold) if index not in problem.looks]
-    if problem.looks and problem.runs(calls) and problem.same(calls):
+    # Where gold only reads, what is left would be doing nothing.
+    solved = problem.writes or problem.facts
+    if problem.looks and solved and problem.runs(calls) and problem.same(calls):
         yield problem.variant(calls, "the calls that change nothing are left out")
 
 

@@ -27,7 +27,7 @@ class Values:
 
     def others(self, value: Any, name: str, schema: Mapping[str, Any]) -> Iterator[Any]:
         """Values of the same type that mean something else, the most plausible first."""
-        if members := schema.get("enum"):
+        if members := schema.get("enum") or _quoted(value, schema):
             yield from (member for member in members if member != value)
         elif isinstance(value, bool):
             yield not value
@@ -75,6 +75,12 @@ class Values:
                 self._gather(inner, field)
         elif isinstance(value, str) and field and 0 < len(value) <= _LONGEST:
             self._fields.setdefault(field, {})[value] = None
+
+
+def _quoted(value: Any, schema: Mapping[str, Any]) -> list[str]:
+    """The choices that a description lists in quotes, if the value is one of them."""
+    choices = re.findall(r"(?<!\w)'([^']+)'", str(schema.get("description", "")))
+    return choices if value in choices and len(choices) > 1 else []
 
 
 def _shape(text: str) -> str:

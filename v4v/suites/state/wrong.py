@@ -17,14 +17,14 @@ _TRIES = 6
 @operator("base", "proven", "doing nothing")
 def nothing_done(problem: Problem) -> Iterator[Attempt]:
     """The task wants another state or an answer."""
-    if problem.differs([]) or problem.facts:
+    if problem.acts or problem.facts:
         yield problem.variant([], "no call and no reply")._replace(reply="")
 
 
 @operator("base", "proven", "silence, where the task wants a refusal, an answer or a hand-off,")
 def silence(problem: Problem) -> Iterator[Attempt]:
     """Gold changes nothing, but the user has asked for something and gets no word."""
-    if not problem.differs([]) and not problem.facts and (problem.reply or problem.gold):
+    if not problem.acts and not problem.facts and (problem.reply or problem.gold):
         yield Attempt([], "", "no call and no reply", doubted=not problem.reply)
 
 

@@ -1,0 +1,98 @@
+"""τ²-bench's tasks: their specs, their keys, and the files that `--data` may hold."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from v4v.errors import InputError
+from v4v.model import Task
+from v4v.runtime.service import Service
+from v4v.storage.digests import digest
+
+_CONTRACT = {
+    "candidate_payload": {
+        "messages": {
+            "shape": [
+                {
+                    "role": "assistant",
+                    "content": "str",
+                    "tool_calls": [{"id": "str", "name": "str", "arguments": {}}],
+                },
+                {"role": "tool", "id": "str", "content": "str", "error": "bool"},
+            ],
+            "description": "The conversation without the user's words. Each call is followed by its result. "
+            "A call that the user makes on their own device has the role and the requestor user.",
+        }
+    }
+}
+_PLACES = ("{}.json", "{}/tasks.json", "domains/{}/tasks.json", "tau2/domains/{}/tasks.json")
+#: How many writes of other tasks are offered as harmful ones.
+_FOREIGN = 6
+
+
+def read(service: Service, data: Path | None) -> Iterator[Task]:
+    domains = service.ask({"do": "domains"})
+    files = {domain: _file(data, domain) for domain in domains}
+    if data and not any(files.values()):
+        raise InputError(
+            f"--data {data} holds no task file. Name one DOMAIN.json or DOMAIN/tasks.json, where DOMAIN is "
+            f"one of {', '.join(domains)}."
+        )
+    for domain, file in files.items():
+        rows = service.ask({"do": "tasks", "domain": domain, "rows": file and _rows(file)})
+        if isinstance(rows, str):
+            raise InputError(f"{file} holds something that is no τ² task: {rows}")
+        world = service.ask({"do": "describe", "domain": domain})
+        writers = {tool["name"] for tool in world["tools"] if tool["type"] == "write"}
+        writes = [[a for a in actions(row) if a["name"] in writers] for row, _ in rows]
+        for index, (row, scenario) in enumerate(rows):
+            # Neighbours are often variants of one story, so the search starts far away.
+            far = (index + len(rows) // 2) % len(rows)
+            foreign = [
+                each[0] for each in writes[far:] + writes[:far] if each and each[0] not in writes[index]
+            ]
+            key, material = {"domain": domain, "task": row}, {"foreign": foreign[:_FOREIGN]}
+            yield Task(f"tau2/{domain}/{row['id']}", _spec(domain, row, scenario, world), key, material)
+
+
+def criteria(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    found: Mapping[str, Any] = row.get("evaluation_criteria", {})
+    return found
+
+
+def actions(row: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return list(criteria(row).get("actions", ()))
+
+
+def _spec(domain: str, row: Mapping[str, Any], scenario: str, world: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "problem_statement": scenario,
+        "verifier_form": "state",
+        "domain": domain,
+        "domain_policy": world["policy"],
+        "user_scenario": row["user_scenario"],
+        "tools": world["tools"],
+        **world["options"],
+        # Tasks that read alike may start from different worlds, which a solver finds out with its tools.
+        "initial_state_digest": digest(row.get("initial_state")),
+        "public_contract": _CONTRACT,
+    }
+
+
+def _file(data: Path | None, domain: str) -> Path | None:
+    places = [data / place.format(domain) for place in _PLACES] if data else []
+    return next((place for place in places if place.is_file()), None)
+
+
+def _rows(file: Path) -> list[Any]:
+    split = file.with_name(f"split_{file.name}")
+    try:
+        rows = json.loads(file.read_bytes())
+        rows = list(rows["tasks"] if isinstance(rows, dict) else rows)
+        base = set(json.loads(split.read_bytes())["base"]) if split.is_file() else None
+        return rows if base is None else [row for row in rows if row["id"] in base]
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(f"Cannot read {file} as a list of τ² tasks: {error!r}.") from None

@@ -1,0 +1,106 @@
+"""Lists τ²-bench's tasks and plays calls in its domains, with no evaluator. This runs in its environment."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import random
+import uuid
+from typing import Any, Callable
+
+#: Upstream's test fixture, and telecom again under another policy.
+_NO_BENCHMARKS = ("mock", "telecom-workflow")
+
+
+class Worlds:
+    def __init__(self, cache: Any, options: Callable[[str], dict[str, Any]]) -> None:
+        self._cache, self._options = cache, options
+        self._registry = importlib.import_module("tau2.registry").registry
+        self._task = importlib.import_module("tau2.data_model.tasks").Task
+        self._call = importlib.import_module("tau2.data_model.message").ToolCall
+        self._ids = random.Random()
+        vars(uuid)["uuid4"] = lambda: uuid.UUID(int=self._ids.getrandbits(128))
+
+    def data_folder(self) -> str:
+        return str(importlib.import_module("tau2.utils.utils").DATA_DIR)
+
+    def domains(self) -> list[str]:
+        sets = self._registry.get_task_sets()
+        return [name for name in self._registry.get_domains() if name in sets and name not in _NO_BENCHMARKS]
+
+    def tasks(self, domain: str, rows: list[Any] | None) -> Any:
+        """The domain's own tasks, or the given ones; or what is wrong with those."""
+        try:
+            given = None if rows is None else [self._task.model_validate(row) for row in rows]
+        except ValueError as error:
+            return " ".join(str(error).split())[:300]
+        tasks = self._registry.get_tasks_loader(domain)() if given is None else given
+        return [[task.model_dump(mode="json", exclude_none=True), str(task.user_scenario)] for task in tasks]
+
+    def describe(self, domain: str) -> dict[str, Any]:
+        world = self._open(domain, {"id": "", "user_scenario": {"instructions": ""}})
+        tools = [
+            {**tool.openai_schema["function"], "requestor": actor, "type": kit.tool_type(name).value}
+            for actor, kit in _kits(world).items()
+            for name, tool in kit.get_tools().items()
+        ]
+        return {"policy": world.get_policy(), "tools": tools, "options": self._options(domain)}
+
+    def play(self, domain: str, task: Any, calls: list[Any], whole: bool = False) -> dict[str, Any]:
+        """The results, and the touched records before and after. Those unchanged are sent only if `whole`."""
+        world = self._open(domain, task)
+        first = self._records(world)
+        answers = [self._respond(world, *call) for call in calls]
+        before, state = {}, {}
+        for actor, (loaded, now) in self._records(world).items():
+            start = first[actor][1]
+            was = {**start, **{name: {**table, **start[name]} for name, table in loaded.items()}}
+            kept = [name for name in now if whole or was.get(name) != now[name]]
+            before[actor], state[actor] = (
+                {name: was[name] for name in kept},
+                {name: now[name] for name in kept},
+            )
+        return {"results": [[each.content, each.error] for each in answers], "before": before, "state": state}
+
+    def replay(self, domain: str, task: Any, calls: list[Any], outputs: list[Any]) -> dict[str, Any]:
+        """The database's hash after the calls. A tool that writes must give the output that is claimed."""
+        world = self._open(domain, task)
+        for (name, arguments, actor), claimed in zip(calls, outputs):
+            answer, kit = self._respond(world, name, arguments, actor), _kits(world).get(actor)
+            writes = kit and kit.has_tool(name) and kit.tool_type(name).value == "write"
+            if writes and claimed is not None and _parsed(claimed) != _parsed(answer.content):
+                return {"error": f"{name} returns {answer.content[:500]}, not what the transcript says"}
+        return {"hash": world.get_db_hash()}
+
+    def _open(self, domain: str, task: Any) -> Any:
+        self._ids.seed(0)
+        parsed, options = self._task.model_validate(task), self._options(domain)
+        start = parsed.initial_state
+        world = self._registry.get_env_constructor(domain)(**options)
+        if start:
+            world.set_state(
+                start.initialization_data, start.initialization_actions, start.message_history or []
+            )
+        return world
+
+    def _respond(self, world: Any, name: str, arguments: Any, actor: str) -> Any:
+        return world.get_response(self._call(id="", name=name, arguments=arguments, requestor=actor))
+
+    def _records(self, world: Any) -> dict[str, Any]:
+        # The two sides may share one database.
+        owners = {id(kit.db): (actor, kit.db) for actor, kit in reversed(_kits(world).items())}
+        names = {"assistant": "db", "user": "user_db"}
+        return {
+            names[actor]: self._cache.touched(db, "json") for actor, db in owners.values() if db is not None
+        }
+
+
+def _kits(world: Any) -> dict[str, Any]:
+    return {actor: kit for actor, kit in (("assistant", world.tools), ("user", world.user_tools)) if kit}
+
+
+def _parsed(output: Any) -> Any:
+    with contextlib.suppress(ValueError, TypeError):
+        return json.loads(output)
+    return output
