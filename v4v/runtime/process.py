@@ -222,9 +222,12 @@ class Process:
 
 
 def _parse(line: bytes) -> Decision:
+    """A shim says that the machine failed with `{"verdict": None, "cause": "unfinished", "detail": ...}`."""
     letter = line[:1]
     cause, detail = json.loads(line[1:])
     detail = detail.encode(errors="backslashreplace").decode()
+    if letter == b"N" and cause == "unfinished":
+        raise UnfinishedError(detail)
     if letter == b"N":
         return Decision(None, cause, detail)
     return Decision("PASS" if letter == b"P" else "FAIL", None, detail, caught=letter == b"C")

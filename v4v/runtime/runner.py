@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
-from collections.abc import Iterable, Sequence
-from typing import Literal, cast
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, cast
 
 from v4v.model import Case, Decision, Task
 from v4v.runtime import bubblewrap
@@ -13,6 +15,33 @@ from v4v.runtime.process import Process
 from v4v.runtime.verifier import Conditions, Mutant, Verifier
 
 USUAL = Conditions()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One case to be run for real, within `timeout` seconds."""
+
+    task: Task
+    payload: dict[str, Any]
+    private: dict[str, Any]
+    conditions: Conditions
+    timeout: float
+    mutant: Mutant | None = None
+
+
+@dataclass(frozen=True)
+class Observing(Verifier):
+    """A verifier in two halves: `observe` runs a case, and the shim decides on what was seen.
+
+    `observe` is picklable and runs in V4V's own process, so it can use Docker or bubblewrap. It returns
+    JSON, which the shim finds in `private["observed"]`, or a `Decision` if there is nothing to decide on,
+    as after a time-out. For a fault of the machine it raises `UnfinishedError`.
+
+    Each decision of the reference is observed anew. A mutant of `imported` code decides again on the
+    first observation. Any other mutant changes what is run, and so is observed, as `Trial.mutant`.
+    """
+
+    observe: Callable[[Trial], Any] = field(kw_only=True)
 
 
 class Runner:
@@ -23,6 +52,7 @@ class Runner:
         self.tasks = {task.id: task for task in tasks}
         self._timeout = timeout
         self._warm: dict[bool, Process] = {}
+        self._seen: dict[Case, Case | Decision] = {}
 
     def __enter__(self) -> Runner:
         return self
@@ -37,16 +67,17 @@ class Runner:
 
     def decide(self, cases: Sequence[Case], conditions: Conditions = USUAL) -> list[Decision]:
         """Decide the cases in order, in a newly started process."""
-        with contextlib.closing(Process(self.verifier, conditions, self._timeout)) as process:
-            return cast(list[Decision], process.decide(self.tasks, cases))
+        return self._decide_observed([self._observe(case, conditions) for case in cases], conditions)
 
     def decide_alone(self, case: Case, *, cold: bool = False) -> Decision:
         """Decide one case in a process that has decided nothing else.
 
         That is a fork of a warm one, unless the fork gives no verdict: not every library survives one.
         """
-        decision = None if cold else self._process(False).decide(self.tasks, [case], fork=True)[0]
-        return decision if decision and decision.verdict else self.decide([case])[0]
+        if isinstance(seen := self._observe(case, USUAL), Decision):
+            return seen
+        decision = None if cold else self._process(False).decide(self.tasks, [seen], fork=True)[0]
+        return decision if decision and decision.verdict else self._decide_observed([seen], USUAL)[0]
 
     def decide_mutant(
         self,
@@ -66,11 +97,58 @@ class Runner:
         detail says which lines of those files ran.
         """
         sources = {os.path.realpath(self.verifier.code[name]): text for name, text in mutant.sources.items()}
-        letters = "".join([verdict[0] for verdict in expected])
         process = self._process(bubblewrap.problem() is None)
         files = None if trace is None else [os.path.realpath(self.verifier.code[name]) for name in trace]
         how = {"until_changed": until_changed, "trace": files, "steps": steps, "seconds": seconds}
-        return process.decide(self.tasks, cases, letters, fork=True, sources=sources, **how)
+
+        def decide(observed: Sequence[Case], verdicts: Sequence[str]) -> list[Decision | None]:
+            letters = "".join([verdict[0] for verdict in verdicts])
+            return process.decide(self.tasks, observed, letters, fork=True, sources=sources, **how)
+
+        if not isinstance(self.verifier, Observing):
+            return decide(cases, expected)
+        # One by one, so that no case is run after the one that settles the matter.
+        decisions: list[Decision | None] = []
+        settled: set[str] = set()
+        for index, case in enumerate(cases):
+            decision, before = None, expected[index : index + 1]
+            if not settled or (until_changed == "task" and case.task not in settled):
+                if self.verifier.imported:
+                    seen = self._seen.get(case) or self._observe(case, USUAL)
+                else:
+                    seen = self._observe(case, USUAL, mutant, seconds)
+                decision = seen if isinstance(seen, Decision) else decide([seen], before)[0]
+            decisions.append(decision)
+            changed = decision and decision.verdict and not decision.caught and decision.verdict not in before
+            if until_changed and changed:
+                settled.add(case.task)
+        return decisions
+
+    def _observe(
+        self, case: Case, conditions: Conditions, mutant: Mutant | None = None, seconds: float | None = None
+    ) -> Case | Decision:
+        """The case as the shim gets it."""
+        if not isinstance(self.verifier, Observing):
+            return case
+        payload, private = json.loads(case.payload), json.loads(case.private)
+        timeout = min(seconds or self._timeout, self._timeout)
+        seen = self.verifier.observe(
+            Trial(self.tasks[case.task], payload, private, conditions, timeout, mutant)
+        )
+        result = (
+            seen
+            if isinstance(seen, Decision)
+            else replace(case, private=json.dumps({**private, "observed": seen}))
+        )
+        if conditions == USUAL and not mutant:
+            self._seen.setdefault(case, result)
+        return result
+
+    def _decide_observed(self, seen: Sequence[Case | Decision], conditions: Conditions) -> list[Decision]:
+        cases = [each for each in seen if isinstance(each, Case)]
+        with contextlib.closing(Process(self.verifier, conditions, self._timeout)) as process:
+            decided = iter(cast(list[Decision], process.decide(self.tasks, cases)))
+        return [next(decided) if isinstance(each, Case) else each for each in seen]
 
     def _process(self, sandboxed: bool) -> Process:
         if sandboxed not in self._warm:
