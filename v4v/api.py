@@ -22,7 +22,6 @@ from v4v.sources.registry import open_source
 from v4v.storage import tables
 from v4v.storage.documents import FORMATS, write_document
 from v4v.storage.folders import refuse_foreign, whole_folder
-from v4v.storage.locations import cache_folder
 
 Place = str | os.PathLike[str]
 
@@ -123,6 +122,7 @@ def score(
     out: Place,
     release: Place | None = None,
     tasks: Iterable[str] = (),
+    data: Place | None = None,
     sandbox: str = "auto",
     timeout: float = 60.0,
     jobs: int | None = None,
@@ -132,17 +132,17 @@ def score(
     from v4v.runtime.sandbox.pool import Sandbox
     from v4v.runtime.sandbox.protocol import Limits
     from v4v.scoring import leaderboard, running
+    from v4v.scoring.environment import Environments
     from v4v.scoring.submissions import rounds_of
 
     _must_be_positive(jobs=jobs, timeout=timeout)
     refuse_foreign(Path(out), "score")
-    rounds, store = rounds_of(_paths(submissions)), Store(_path(release))
-    hidden = [store.folder, cache_folder(), *(each.folder for each in rounds)]
-    with Sandbox(
-        sandbox, Limits(wall=timeout, cpu=max(timeout / 2, min(timeout, 30))), jobs or default_jobs(), hidden
-    ) as box:
+    rounds, store = rounds_of(_paths(submissions)), Store(_path(release), data=_path(data))
+    hidden = [*store.secrets(), *(each.folder for each in rounds)]
+    limits = Limits(wall=timeout, cpu=max(timeout / 2, min(timeout, 30)))
+    with Environments(store) as worlds, Sandbox(sandbox, limits, jobs or default_jobs(), hidden) as box:
         suites = store.suites(_words(tasks))
-        decided = running.decide(rounds, suites, box, progress or _quiet)
+        decided = running.decide(rounds, suites, box, worlds, progress or _quiet)
     document = {
         "release": store.document["digest"],
         "sandbox": box.kind,

@@ -15,7 +15,7 @@ _MENDS = {
 }
 
 
-def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
+def check(suites: Sequence[Suite], bench: Bench | None) -> dict[str, Outcome]:
     return {suite.task.id: _judge(suite) for suite in suites}
 
 

@@ -10,7 +10,7 @@ from v4v.model import Case, Severity, Suite
 from v4v.storage.digests import canonical, canonical_text
 
 
-def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
+def check(suites: Sequence[Suite], bench: Bench | None) -> dict[str, Outcome]:
     by_spec = defaultdict(list)
     for suite in suites:
         # Tasks that show a solver nothing at all are not thereby the same task.

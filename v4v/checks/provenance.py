@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from v4v.checks.base import Bench, Evidence, Outcome
+from v4v.checks.base import Bench, Evidence, Outcome, Recorded
 from v4v.model import Suite
 from v4v.storage.digests import digest, suite_digests
 
@@ -20,9 +20,14 @@ _TITLES = {
 
 def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
     shared = _verifier_drift(bench)
-    if len(set(bench.recorded.listing)) > 1:
-        shared.append(_drift("listing", "the release's list of tasks has changed", *bench.recorded.listing))
-    return {suite.task.id: Outcome((*shared, *_task_drift(suite, bench))) for suite in suites}
+    return {task: Outcome((*shared, *own.evidence)) for task, own in of_cases(suites, bench.recorded).items()}
+
+
+def of_cases(suites: Sequence[Suite], recorded: Recorded) -> dict[str, Outcome]:
+    """The part that needs no verifier."""
+    changed = len(set(recorded.listing)) > 1
+    shared = [_drift("listing", "the release's list of tasks has changed", *recorded.listing)] * changed
+    return {s.task.id: Outcome((*shared, *_task_drift(s, recorded.tasks[s.task.id]))) for s in suites}
 
 
 def _verifier_drift(bench: Bench) -> list[Evidence]:
@@ -39,10 +44,11 @@ def _verifier_drift(bench: Bench) -> list[Evidence]:
     return []
 
 
-def _task_drift(suite: Suite, bench: Bench) -> list[Evidence]:
+def _task_drift(suite: Suite, recorded: Mapping[str, str]) -> list[Evidence]:
     now = suite_digests(suite)
-    recorded = bench.recorded.tasks[suite.task.id].items()
-    return [_drift(part, _TITLES[part], then, now[part]) for part, then in recorded if then != now[part]]
+    return [
+        _drift(part, _TITLES[part], then, now[part]) for part, then in recorded.items() if then != now[part]
+    ]
 
 
 def _drift(cause: str, title: str, then: str | None, now: str | None) -> Evidence:

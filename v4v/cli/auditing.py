@@ -117,6 +117,7 @@ def check(release: Path | None, as_json: bool, **settings: Any) -> int:
     """Run the six checks again on RELEASE, or on the built-in release. No result comes from the cache."""
     from v4v import api
     from v4v.pipeline import saving
+    from v4v.release.imported import UNAVAILABLE
     from v4v.report import progress, terminal
 
     with progress.shown() as tell:
@@ -125,8 +126,8 @@ def check(release: Path | None, as_json: bool, **settings: Any) -> int:
         options.print_json(saving.as_json(report))
     else:
         terminal.print_check(report)
-    statuses = {task.status for task in report.tasks}
-    return 1 if "excluded" in statuses else 3 if "incomplete" in statuses else 0
+    unrun = [why for task in report.tasks for why in task.reasons.values() if not why.startswith(UNAVAILABLE)]
+    return 1 if any(task.status == "excluded" for task in report.tasks) else 3 if unrun else 0
 
 
 @click.command(short_help="Explain a finding, task, case or mutant, and run it again.")

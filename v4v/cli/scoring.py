@@ -10,6 +10,10 @@ import click
 from v4v.cli import options
 from v4v.cli.options import PATH
 
+_SANDBOX = click.option(
+    "--sandbox", type=click.Choice(["auto", "bwrap", "docker", "none"]), default="auto", show_default=True
+)
+
 
 @click.command(short_help="Write the public side of a release, for verifier writers.")
 @click.argument("release", required=False, type=PATH)
@@ -29,9 +33,8 @@ def export(release: Path | None, tasks: tuple[str, ...], out: Path) -> None:
 @click.argument("submissions", metavar="SUBMISSION...", nargs=-1, required=True, type=PATH)
 @options.release
 @options.tasks
-@click.option(
-    "--sandbox", type=click.Choice(["auto", "bwrap", "docker", "none"]), default="auto", show_default=True
-)
+@options.data
+@_SANDBOX
 @click.option(
     "--timeout", type=float, default=60.0, show_default=True, metavar="S", help="Seconds for one case."
 )
@@ -51,4 +54,76 @@ def score(submissions: tuple[Path, ...], out: Path, as_json: bool, **settings: A
         standings.print_score(document, out)
 
 
-COMMANDS = (export, score)
+@click.command(short_help="Try a verifier on its author's solution, and on variants of it.")
+@click.argument("verifier", type=PATH, default=".")
+@click.option(
+    "--solution", type=PATH, required=True, metavar="FILE", help="Your solution: a payload, or a patch."
+)
+@click.option(
+    "--spec", type=PATH, metavar="FILE", help="[default: task_spec.public.json beside the verifier]"
+)
+@click.option(
+    "--task", metavar="ID", help="Take the spec from the release, and serve the task's environment."
+)
+@options.release
+@_SANDBOX
+@options.as_json
+def selftest(
+    verifier: Path,
+    solution: Path,
+    spec: Path | None,
+    task: str | None,
+    release: Path | None,
+    sandbox: str,
+    as_json: bool,
+) -> int:
+    """Confirm that VERIFIER passes your own solution, then try valid and wrong variants of that.
+
+    VERIFIER is a folder with checker.py or manifest.json, or one Python file. The exit code is 1 on a
+    surprise.
+    """
+    from v4v.report.surprises import lines
+    from v4v.scoring.selftest import from_files
+
+    result = from_files(verifier, solution, spec, task, release, sandbox)
+    if as_json:
+        options.print_json(result)
+    else:
+        click.echo("\n".join(lines(result)))
+    return int(bool(result["surprises"]))
+
+
+@click.command("import", short_help="Make a release of the published VerifierBench data set.")
+@click.argument("folder", type=PATH)
+@options.out("the release")
+@options.as_json
+def import_(folder: Path, out: Path, as_json: bool) -> None:
+    """Verify the VerifierBench data set in FOLDER, packed or unpacked, and make a release of it."""
+    from v4v.release.importing import import_data_set
+
+    release = import_data_set(folder, out)
+    if as_json:
+        options.print_json(release)
+    else:
+        click.echo(
+            f"Imported {release['counts']['tasks']:,} tasks with {release['counts']['cases']:,} cases "
+            f"into {out}"
+        )
+        click.echo("\n".join([f"Digest: {release['digest']}", *release["notes"]]))
+
+
+@click.command(short_help="Say what works on this machine, and how to mend what does not.")
+@options.as_json
+def doctor(as_json: bool) -> None:
+    """Try each thing that V4V can use, and say how to mend those that do not work."""
+    from v4v.doctor import diagnose
+
+    if as_json:
+        options.print_json([each._asdict() for each in diagnose()])
+        return
+    for name, works, purpose, detail in diagnose():
+        mark = click.style("works  " if works else "missing", fg="green" if works else "yellow")
+        click.echo(f"{mark}  {name:15} {detail if works else f'Needed for {purpose}. {detail}'}".rstrip())
+
+
+COMMANDS = (export, selftest, score, import_, doctor)

@@ -10,7 +10,7 @@ from v4v.model import Case
 from v4v.runtime.runner import Runner
 from v4v.sources.base import Source
 from v4v.suites.assembly import as_text
-from v4v.suites.text import tree, wrong_value
+from v4v.suites.text import answer_fields, tree, wrong_value
 
 _FIELDS = 100
 
@@ -21,7 +21,7 @@ def ignored(golds: Sequence[Case], runner: Runner, source: Source) -> dict[str, 
     for gold in golds:
         payload = json.loads(gold.payload)
         key = source.answer_key(payload)
-        for at, value in tree.leaves(payload[key])[:_FIELDS]:
+        for at, value in answer_fields(payload[key])[:_FIELDS]:
             far = (
                 value * 7 + 1013
                 if type(value) in (int, float)

@@ -9,16 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from v4v.checks import provenance, survivors
+from v4v.checks import mutation, provenance, survivors
 from v4v.checks.base import Bench, Outcome, Recorded
 from v4v.errors import InputError
 from v4v.findings import Judge
 from v4v.model import CHECKS, Report, Suite, Task
-from v4v.mutate import curated
 from v4v.mutate.fates import FATES
 from v4v.pipeline import mutants as automatic
-from v4v.pipeline.batch import Examined, Plan, audit_batch, batches
-from v4v.pipeline.batch import Progress as Progress
+from v4v.pipeline.batch import Examined, Plan, Progress, audit_batch, batches
 from v4v.pipeline.witnesses import witnessed
 from v4v.runtime import bubblewrap, executor
 from v4v.runtime.cache import Cache
@@ -57,7 +55,7 @@ def audit(source: Source, options: Options, progress: Progress) -> Audit:
     tasks = _tasks(source, options.tasks)
     verifier = source.verifier()
     parts = verifier.parts()
-    mutations = curated.load(source.mutations, verifier) if "mutation" in options.checks else []
+    mutations = mutation.load(source, verifier, (t.id for t in tasks)) if "mutation" in options.checks else []
     judge = Judge(source.name, options.waivers)
     plan = Plan(
         source, verifier, judge, options.checks, mutations, options.timeout or source.timeout, options.seed
@@ -80,20 +78,30 @@ def audit(source: Source, options: Options, progress: Progress) -> Audit:
     if "provenance" in options.checks:
         _read_again(plan, parts, examined)
 
-    report = conclude(plan, tasks, examined, mutants)
+    report = conclude(judge, plan, tasks, examined, mutants)
     complete = not options.tasks and set(options.checks) == set(CHECKS)
     notes = (*source.notes(), *report.notes, *judge.notes(list(report.findings), complete))
     return Audit(replace(report, notes=notes), plan, parts, tasks, examined, mutants, mutated.ignored_fields)
 
 
 def conclude(
-    plan: Plan, tasks: Sequence[Task], examined: Mapping[str, Examined], mutants: Sequence[Mapping[str, Any]]
+    judge: Judge,
+    plan: Plan | None,
+    tasks: Sequence[Task],
+    examined: Mapping[str, Examined],
+    mutants: Sequence[Mapping[str, Any]],
 ) -> Report:
+    """Witnesses are confirmed for those `tasks` that the plan's verifier can run."""
     outcomes = {name: each.outcomes for name, each in examined.items()}
-    results = tuple(plan.judge.result(name, found) for name, found in outcomes.items())
-    with plan.runner(tasks) as runner:
-        called = runner.load() if set(plan.checks) - {"provenance"} else ""
-        findings = tuple(witnessed(*pair, examined, runner) for pair in plan.judge.findings(outcomes))
+    results = tuple(judge.result(name, found) for name, found in outcomes.items())
+    pairs = judge.findings(outcomes)
+    findings, called = tuple(finding for finding, _ in pairs), ""
+    if plan and set(plan.checks) - {"provenance"}:
+        with plan.runner(tasks) as runner:
+            called = runner.load()
+            findings = tuple(
+                witnessed(f, m, examined, runner) if m[0][0] in runner.tasks else f for f, m in pairs
+            )
     counts = {name: sum(mutant["fates"].get(name, 0) for mutant in mutants) for name in FATES}
     counts = {"total": sum(counts.values()), **counts}
     fingerprint = digest(
@@ -111,7 +119,7 @@ def conclude(
         filter(None, (called, problem and f"Mutants ran with your rights and no sandbox: {problem}."))
     )
     cases = sum(each.count for each in examined.values())
-    return Report(plan.source.name, fingerprint, results, findings, cases, counts, notes)
+    return Report(judge.source, fingerprint, results, findings, cases, counts, notes)
 
 
 def mutant_table(plan: Plan, examined: Mapping[str, Examined]) -> Iterator[dict[str, Any]]:
@@ -119,13 +127,13 @@ def mutant_table(plan: Plan, examined: Mapping[str, Examined]) -> Iterator[dict[
     outcomes = [
         each.outcomes["mutation"].mutants for each in examined.values() if "mutation" in each.outcomes
     ]
-    for mutation in plan.mutations:
-        mutant = mutation.mutant
+    for each in plan.mutations:
+        mutant = each.mutant
         fates = Counter(fates[mutant.id] for fates in outcomes if mutant.id in fates)
         yield {
             "id": mutant.id,
             "description": mutant.description,
-            "diff": mutation.diff,
+            "diff": each.diff,
             "fates": dict(fates),
         }
 

@@ -23,6 +23,9 @@ _CASES_PER_BATCH = 5000
 _MUTANTS_PER_BATCH = 250
 #: Up to this many mutants take less time than a second process does to start.
 _FEW = 40
+_OTHERWISE = (
+    "the verifier decides otherwise where mutants run: in a fork, offline, able to write only in $TMPDIR"
+)
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,9 @@ def mutate(stage: Stage, examined: Mapping[str, Examined], progress: Progress) -
         return Mutated(not_run="no case has a steady verdict")
     suites = digest([stage.setting, [(name, each.digests) for name, each in examined.items()]])
     ignored = _measure(stage, trial, suites, progress)
-    if not trial.coverage.paths:
-        return Mutated(
-            not_run="the verifier gives other verdicts as a mutant would run: forked, offline and read-only"
-        )
+    kept = {name for names in trial.coverage.paths.values() for name in names}
+    if any(_mostly_lost(verdict, kept, trial) for verdict in ("PASS", "FAIL")):
+        return Mutated(not_run=_OTHERWISE)
     changes = automatic.changes(list(codes.values()), trial.coverage.reached(list(codes)), stage.exhaustive)
     subjects = [*written, *(Subject(change) for change in changes)]
     if not subjects:
@@ -83,6 +85,12 @@ def _usable(examined: Mapping[str, Examined]) -> tuple[dict[str, Case], dict[str
                 case = tables.to_case(row)
                 cases[case.id], verdicts[case.id] = case, verdict
     return cases, verdicts
+
+
+def _mostly_lost(verdict: str, kept: set[str], trial: Trial) -> bool:
+    """Whether the control gave most cases with this verdict another."""
+    own = [name for name, each in trial.verdicts.items() if each == verdict]
+    return sum(name in kept for name in own) * 2 < len(own)
 
 
 def _failing(plan: Plan, examined: Mapping[str, Examined]) -> set[str]:

@@ -7,15 +7,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from v4v.checks import provenance
+from v4v.checks import mutation, provenance
 from v4v.checks.base import Bench, Outcome, Recorded
 from v4v.errors import InputError, UnfinishedError, V4VError
 from v4v.findings import Judge, gravity
 from v4v.model import CHECKS, Operator, Report, Suite
-from v4v.mutate import curated
 from v4v.pipeline.audit import conclude, mutant_table
 from v4v.pipeline.batch import Examined, Plan, Progress, batches, examine, keep
-from v4v.release import killers
+from v4v.release import imported, killers
 from v4v.release.store import Entry, Store, thaw
 from v4v.runtime import executor
 from v4v.storage.digests import suite_digests
@@ -52,7 +51,9 @@ def _check_source(
     store: Store, name: str, ids: Sequence[str], jobs: int | None, progress: Progress
 ) -> Report:
     recipe = store.recipes[name]
-    plan, notes = _plan(store, name)
+    if recipe.get("imported"):
+        return imported.check(store, name, ids, progress)
+    plan, notes = _plan(store, name, ids)
     entries = {entry.task.id: entry for entry in store.entries(name, ids)}
     tasks = [entry.task for entry in entries.values()]
     recorded = Recorded(recipe["verifier"], {}, store.listing(name))
@@ -75,11 +76,11 @@ def _check_source(
         outcome, mutants = killers.replay(store, plan)
         for each in examined.values():
             each.outcomes.setdefault("mutation", outcome)
-    report = conclude(plan, tasks, examined, mutants)
+    report = conclude(plan.judge, plan, tasks, examined, mutants)
     return replace(report, notes=(*notes, *report.notes))
 
 
-def _plan(store: Store, name: str) -> tuple[Plan, list[str]]:
+def _plan(store: Store, name: str, ids: Sequence[str]) -> tuple[Plan, list[str]]:
     """A verifier that has changed is reported as drift, even if it can no longer be loaded or mutated."""
     source, recipe = store.source(name), store.recipes[name]
     verifier = source.verifier()
@@ -102,7 +103,7 @@ def _plan(store: Store, name: str) -> tuple[Plan, list[str]]:
     except V4VError as error:
         return replace(plan, checks=("provenance",)), [str(error)]
     try:
-        return replace(plan, mutations=curated.load(source.mutations, verifier)), []
+        return replace(plan, mutations=mutation.load(source, verifier, ids)), []
     except InputError:
         if not changed:
             raise

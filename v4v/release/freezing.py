@@ -40,12 +40,12 @@ def freeze(folders: Sequence[Path], out: Path, *, lock: bool = False) -> dict[st
     document = {"digest": release_digest(sources), "counts": totals, "lock": lock, "sources": sources}
     with whole_folder(out, "release") as draft:
         write_document(draft, "release", document)
-        _write_lines(
+        write_lines(
             draft / "exclusions.jsonl", (line for audit in audits.values() for line in _exclusions(audit))
         )
         if lock:
             for name in sources:
-                _write_lines(draft / f"{name}.jsonl", map(_locked, admitted[name]))
+                write_lines(draft / f"{name}.jsonl", map(_locked, admitted[name]))
         else:
             write_tables(draft, [entry for entries in admitted.values() for entry in entries])
     return document
@@ -103,7 +103,7 @@ def _exclusions(audit: Store) -> Iterator[dict[str, str]]:
             yield {"task": task["id"], "status": task["status"], "check": check, "reason": reason}
 
 
-def _write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
+def write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
     path.write_text(
         "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines), encoding="utf-8"
     )

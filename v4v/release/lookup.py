@@ -96,7 +96,7 @@ def _run(
     verifier = source.verifier()
     recorded = {row[1]: tables.verdict_of(row) for row in entry.rows or ()}
     described = [_describe(case, suite, recipe) | {"recorded": recorded.get(case.id)} for case in cases]
-    with Runner(verifier, [suite.task], recipe["timeout"]) as runner:
+    with Runner(verifier, [store.runnable(suite.task)], recipe["timeout"]) as runner:
         runs = {"now": USUAL} | ({"varied": Conditions(**conditions)} if conditions else {})
         for key, run in runs.items():
             for each, decision in zip(described, runner.decide(cases, run), strict=True):
@@ -105,7 +105,7 @@ def _run(
         (each for each in store.document.get("tasks", ()) if each["id"] == task), {}
     )
     notes: Sequence[str] = (
-        [] if verifier.parts() == recipe["verifier"] else ["The verifier has changed since."]
+        [] if recipe["verifier"] in ({}, verifier.parts()) else ["The verifier has changed since."]
     )
     return {
         "task": {**result, "id": task, "spec": suite.task.spec, "key": suite.task.key},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from v4v.sources.selection import select
 from v4v.storage import tables
 from v4v.storage.digests import digest, suite_digests
 from v4v.storage.documents import read_document
-from v4v.storage.locations import shipped
+from v4v.storage.locations import cache_folder, shipped
 from v4v.storage.tables import Row
 from v4v.suites.assembly import assemble
 
@@ -53,6 +54,7 @@ class Store:
         }
         self._overrides = overrides
         self._sources: dict[str, Source] = {}
+        self._upstream: dict[str, dict[str, Task]] = {}
 
     def source(self, name: str) -> Source:
         if name not in self._sources:
@@ -60,6 +62,22 @@ class Store:
                 self.recipes[name]["locator"], self.folder, **self._overrides
             )
         return self._sources[name]
+
+    def runnable(self, task: Task) -> Task:
+        """The task as its source's verifier and environment need it. An imported one lacks its key."""
+        name = source_of(task.id)
+        if not self.recipes[name].get("imported"):
+            return task
+        if name not in self._upstream:
+            self._upstream[name] = {each.id: each for each in self.source(name).tasks()}
+        if task.id not in self._upstream[name]:
+            raise InputError(f"the source {name} has no such task here")
+        return self._upstream[name][task.id]
+
+    def secrets(self) -> list[Path]:
+        """The folders that whoever writes a verifier must not see."""
+        data = [Path(place) for place in (os.environ.get("V4V_DATA"), self._overrides.get("data")) if place]
+        return [self.folder, shipped("benchmark"), cache_folder(), *data]
 
     def operators(self, name: str) -> dict[str, Operator]:
         return {each: Operator(each, *words) for each, words in self.recipes[name]["operators"].items()}

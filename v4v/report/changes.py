@@ -14,7 +14,7 @@ _LISTED = 20
 
 
 def compare(old_folder: Path, new_folder: Path) -> dict[str, Any]:
-    """A finding is `new` if it was not there unwaived, or has spread to a task that the old audit had too."""
+    """A finding is `new` if it was not there unwaived, or has spread to another task."""
     old, new = (read_document(folder, "audit") for folder in (old_folder, new_folder))
     before, after = ({task["id"].partition("/")[2]: task for task in each["tasks"]} for each in (old, new))
     if old["source"] != new["source"] and before.keys().isdisjoint(after):
@@ -26,6 +26,9 @@ def compare(old_folder: Path, new_folder: Path) -> dict[str, Any]:
         {finding["id"].rpartition("-")[2]: finding for finding in each["findings"]} for each in (old, new)
     )
     findings: dict[str, list[Any]] = {"new": [], "mended": [], "changed": [], "unchecked": []}
+    # A verifier that has begun to crash has mended nothing.
+    crashes = (each for name, each in now.items() if each["kind"] == "no_decision" and name not in then)
+    undecided = {task.partition("/")[2] for each in crashes for task in each["tasks"]}
     for name in {**now, **then}:
         was, finding = then.get(name), now.get(name) or then[name]
         had, has = (
@@ -35,15 +38,15 @@ def compare(old_folder: Path, new_folder: Path) -> dict[str, Any]:
         checked = {
             task for task in had if task in after and after[task]["checks"][finding["check"]] != "not_run"
         }
+        if finding["kind"] != "no_decision":
+            checked -= undecided
         entry = {key: finding[key] for key in ("id", "severity", "waived", "title")}
         entry |= {"gained": sorted(has - had), "lost": sorted(checked - has)}
         # A survivor belongs to the whole verifier, whichever task shows it.
         moved = finding["kind"] != "surviving_mutant" and has != had
         if name not in now:
             findings["mended" if checked else "unchecked"].append(entry)
-        elif not finding["waived"] and (
-            was is None or was["waived"] or (moved and (has - had) & before.keys())
-        ):
+        elif not finding["waived"] and (was is None or was["waived"] or (moved and has - had)):
             findings["new"].append(entry)
         elif was is None or moved or was["waived"] != finding["waived"]:
             findings["changed"].append(entry)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from v4v.errors import InputError
+from v4v.model import Task
 from v4v.runtime.sandbox.protocol import Program
 from v4v.scoring import bundles
 from v4v.scoring.export import task_folder
@@ -26,9 +27,11 @@ class Round:
     def title(self) -> str:
         return f"{self.submission}/{self.name}" if self.name else self.submission
 
-    def verifier(self, task: str) -> Program | str:
+    def verifier(self, task: Task) -> Program | str:
         """The task's own verifier, else the one at the root, else why there is none."""
-        own = _read(self.folder, task_folder(task))
+        own = _read(self.folder, task_folder(task.id))
+        if not own and "published_id" in task.key:
+            own = _read(self.folder, task_folder(task.key["published_id"]))
         return own or self._shared or "no checker.py"
 
     @functools.cached_property

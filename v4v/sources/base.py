@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from v4v.model import Candidate, Task
-from v4v.runtime.verifier import Verifier
+from v4v.runtime.verifier import Mutant, Verifier
 from v4v.storage.digests import file_digest
 
 
@@ -77,6 +77,10 @@ class Source(ABC):
 
     def traits(self, task: Task) -> Collection[str]:
         """Facts about the task that say which curated mutations apply to it."""
+        return ()
+
+    def task_mutants(self, task_id: str) -> Iterable[Mutant]:
+        """For a task that brings its own tests: those tests, with one check switched off in each mutant."""
         return ()
 
     def answer_key(self, payload: Mapping[str, Any]) -> str:

@@ -34,10 +34,12 @@ def column_name(heading: str) -> str:
     return re.sub(r"[\s-]+", "_", heading.strip("\ufeff\u200b").strip().lower())
 
 
-def read_rows(path: Path, is_known: Callable[[str], bool] = lambda name: False) -> Iterator[Located]:
+def read_rows(
+    path: Path, is_known: Callable[[str], bool] = lambda name: False, headings: set[str] | None = None
+) -> Iterator[Located]:
     """Column names come in lower case, with underscores.
 
-    `is_known` names help to tell a header from a title.
+    `is_known` names help to tell a header from a title. `headings` collects them as written.
     """
     content = read_bytes(path, MAX_BYTES)
     if content.startswith(b"PAR1"):
@@ -57,6 +59,8 @@ def read_rows(path: Path, is_known: Callable[[str], bool] = lambda name: False) 
         if not isinstance(row, dict):
             raise InputError(f"{path}, {place}: a row must be a JSON object, with a key for each column.")
         named = {column_name(name): value for name, value in row.items()}
+        if headings is not None:
+            headings.update(row)
         if len(named) < len(row):
             raise InputError(f"{path}, {place}: two columns have the same name. Rename one.")
         if too_deep(named):
@@ -156,7 +160,7 @@ def _delimited(text: str, path: Path, is_known: Callable[[str], bool]) -> Iterat
     try:
         for cells in reader:
             if not header:
-                header = [column_name(cell.strip().strip('"')) for cell in cells]
+                header = [cell.strip().strip('"') for cell in cells]
                 if twice := [name for name in header if name and header.count(name) > 1]:
                     raise InputError(f"{path}, {place}: two columns are named {twice[0]}. Rename one.")
             elif any(cell.strip() for cell in cells):
@@ -178,9 +182,13 @@ def _delimited(text: str, path: Path, is_known: Callable[[str], bool]) -> Iterat
 
 
 def _quotes_whole_cells(stream: io.StringIO, skipped: int) -> bool:
+    """Whether the quotes are well formed, and either the header has them or some cell needs them."""
     try:
-        rows = csv.reader(itertools.islice(stream, skipped, None), delimiter="\t", strict=True)
-        return len({len(cells) for cells in rows if any(cell.strip() for cell in cells)}) <= 1
+        heading = next(itertools.islice(stream, skipped, None), "")
+        rows = csv.reader(itertools.chain([heading], stream), delimiter="\t", strict=True)
+        filled = [cells for cells in rows if any(cell.strip() for cell in cells)]
+        needed = any(re.search('["\t\r\n,;]', cell) for cells in filled for cell in cells)
+        return len(set(map(len, filled))) <= 1 and (needed or '"' in heading)
     except csv.Error:
         return False
     finally:

@@ -109,3 +109,17 @@ def test_only_the_prompt_and_named_columns_are_public(tmp_path):
     assert spec.keys() == {"problem_statement", "verifier_form", "public_contract", "unit"}
     assert key == {"answer": "42"}
     assert cases[1][3] == {"worker": 1, "model": "m"}
+
+
+def test_a_plain_tsv_keeps_the_quotes_of_a_candidate(tmp_path):
+    (task,) = read(tmp_path, "a.tsv", 'task\tcandidate\tlabel\nt\t"hi"\tfail\nt\thi\tpass\n')
+    assert [row[0] for row in task[3]] == ['"hi"', "hi"]
+
+
+def test_an_id_with_several_prompts_is_a_category(tmp_path):
+    assert len(read(tmp_path, "a.jsonl", lines([{**row, "task": "sums"} for row in ROWS]))) == 3
+
+
+def test_a_gold_answer_alone_may_stand_among_labelled_rows(tmp_path):
+    tasks = read(tmp_path, "a.jsonl", lines([{"task": "new", "answer": "5"}, *ROWS]))
+    assert tasks[0][3] == [[None, None, None, {}]]

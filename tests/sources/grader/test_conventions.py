@@ -10,7 +10,7 @@ CALLS = {
     "ground_truth=answer": (
         "def score(completion, ground_truth):\n    return completion.strip() == ground_truth"
     ),
-    "guess=candidate": "def score(answer, guess, /):\n    return guess.strip() == answer",
+    "mine=candidate": "def score(answer, mine, /):\n    return mine.strip() == answer",
     "TRL": """
         async def score(prompts, completions, **columns):
             assert prompts[0].startswith("What")
@@ -72,6 +72,7 @@ def test_the_threshold_can_be_set(tmp_path):
     [
         ("def grade(task, candidate): ...", "there is no score; it defines grade"),
         ("def score(completion, rubric): ...", "no column fills the argument rubric"),
+        ("def score(mine, theirs): ...", "--convention v4v"),
         ("import no_such_package", "No module named 'no_such_package'"),
         ("def score(:", "SyntaxError"),
     ],

@@ -91,3 +91,30 @@ def test_the_commands_of_the_manual_find_the_known_faults(tmp_path, cli, name):
     assert command in (ROOT / "docs/your-grader.md").read_text()
     printed = cli(*command.split()[1:], "--out", tmp_path / "audit", cwd=ROOT).stdout
     assert [fault for fault in FAULTS[name] if fault not in printed] == []
+
+
+def test_a_helper_found_through_sys_path_is_digested_and_mutated(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/same.py").write_text("def same(a, b):\n    return a.strip() == b\n")
+    (tmp_path / "lib/key.txt").write_text("answer")
+    code = """
+        import pathlib, sys
+        lib = pathlib.Path(__file__).parent / "lib"
+        sys.path.insert(0, str(lib))
+        from same import same
+        KEY = (lib / "key.txt").read_text()
+        def score(task, candidate):
+            return same(candidate, task[KEY])
+    """
+    graders.audit(tmp_path, code, out=tmp_path / "audit")
+    stored = json.loads((tmp_path / "audit/audit.json").read_text())
+    assert stored["verifier"].keys() == {"grader.py", "lib/same.py", "lib/key.txt", "(settings)"}
+    assert "lib/same.py" in {record["file"] for record in stored["mutations"]}
+
+
+def test_a_grader_that_cannot_run_read_only_is_not_blamed_for_a_weak_suite(tmp_path):
+    if not shutil.which("bwrap"):
+        pytest.skip("bubblewrap is not installed")
+    code = graders.SOUND.replace("    return", "    open(__file__ + '.log', 'a')\n    return")
+    report = graders.audit(tmp_path, code, generated=False)
+    assert (report.findings, {task.checks["mutation"] for task in report.tasks}) == ((), {"not_run"})

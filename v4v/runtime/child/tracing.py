@@ -51,7 +51,7 @@ class Tracer:
         such as those of an import or of a cached function, may bear on any case.
         """
         started = time.perf_counter()
-        letter = decide()[:1]
+        letter = decide()[:1].replace(b"X", b"N")
         facts: list[Any] = [self._steps.count, time.perf_counter() - started]
         path = self._take()
         if path not in self._paths:

@@ -19,10 +19,11 @@ from v4v.sources.grader import cases, imports, names, suite
 from v4v.sources.grader.settings import Settings
 from v4v.storage.folders import MARKER
 from v4v.storage.locations import cache_folder
+from v4v.storage.rows import column_name
 
 _HERE = Path(__file__).parent
 #: The options that change a verdict. An audit records those that came from the command line.
-_RECORDED = ("threshold", "convention")
+_RECORDED = ("threshold", "convention", "columns", "workdir")
 
 
 class Grader(Source):
@@ -38,6 +39,8 @@ class Grader(Source):
         known_columns: list[str] | None = None,
     ) -> None:
         super().__init__(python=python)
+        if known_columns is None and settings.origin == settings.grader:
+            options = {**options, "workdir": os.path.relpath(Path.cwd(), settings.origin.parent.resolve())}
         columns = {**settings.columns, **options.get("columns", {})}
         self._settings = settings = dataclasses.replace(settings, **{**options, "columns": columns})
         self._recorded = {name: options[name] for name in _RECORDED if name in options}
@@ -71,13 +74,15 @@ class Grader(Source):
             return Verifier(
                 python, _HERE / "command_shim.py", code, {}, how, paths, load_error=InputError, imported=False
             )
-        code = imports.local_modules(settings.grader) | {
-            n: path for n, path in listed.items() if path.suffix == ".py"
-        }
+        workdir = (folder / settings.workdir).resolve()
+        workdir = workdir if workdir.is_dir() else folder
+        code = imports.local_modules(settings.grader, workdir)
+        code |= {name: path for name, path in listed.items() if path.suffix == ".py"}
         for package in settings.packages:
             root = find_package(python, package)
             code |= {str(path.relative_to(root.parent)): path for path in sorted(root.rglob("*.py"))}
-        return Verifier(
+        answer = [column_name(settings.columns["answer"])] if "answer" in settings.columns else []
+        verifier = Verifier(
             python,
             _HERE / "shim.py",
             code,
@@ -87,10 +92,18 @@ class Grader(Source):
                 "convention": settings.convention,
                 "threshold": float(settings.threshold),
             },
-            paths={"file": str(settings.grader), "root": str(imports.import_roots(settings.grader)[0])},
-            hints={"columns": self._columns or [], "names": names.ROLES},
+            paths={
+                "file": str(settings.grader),
+                "root": str(imports.import_roots(settings.grader)[0]),
+                "workdir": str(workdir),
+            },
+            hints={
+                "columns": self._columns or [],
+                "names": names.ROLES | {"answer": (*answer, *names.ROLES["answer"])},
+            },
             load_error=InputError,
         )
+        return imports.with_loaded_files(verifier, settings.grader.parent)
 
     def tasks(self) -> list[Task]:
         settings = self._settings
@@ -131,7 +144,7 @@ class Grader(Source):
         row |= {
             name: value
             for name, value in {**task.spec, **task.key, **private}.items()
-            if name in (self._columns or ())
+            if name in (self._columns or ()) and name not in names.OF_THE_CASE
         }
         return row | {roles["candidate"]: payload["candidate"], roles["label"]: ""}
 
@@ -177,7 +190,7 @@ def _files_near(folder: Path) -> Iterator[Path]:
 
 def _notes(tasks: list[Task]) -> Iterator[str]:
     rows = [task.material["rows"] for task in tasks]
-    if not rows[0][0][2]:
+    if not any(row[2] for own in rows for row in own):
         yield "The file has no labels. Every case is made from a gold answer, so findings are leads."
         if unused := sum(row[1] is not None for own in rows for row in own):
             yield (

@@ -44,7 +44,8 @@ def read_tasks(
     cells.
     """
     known = {*map(column_name, chosen.values()), *(name for usual in names.ROLES.values() for name in usual)}
-    rows = list(read_rows(path, known.__contains__))
+    headings: set[str] = set()
+    rows = list(read_rows(path, known.__contains__, headings))
     if not rows:
         raise InputError(f"{path} has no rows.")
     roles = columns.assign(dict.fromkeys(name for _, row in rows for name in row), chosen, path)
@@ -64,7 +65,7 @@ def read_tasks(
         if name not in present or name in hidden:
             raise InputError(f"The public column {name} is no column of the tasks in {path}.")
     tasks = [_task(f"{source}/{name}", group, table) for name, group in _groups(rows, table).items()]
-    return tasks, sorted(present.keys() - hidden), roles
+    return tasks, sorted(name for name in {*present, *headings} if column_name(name) not in hidden), roles
 
 
 def _tidy(row: dict[str, Any], roles: Mapping[str, str]) -> None:
@@ -105,7 +106,18 @@ def _groups(rows: list[Located], table: Table) -> dict[str, list[Located]]:
         if value in (None, ""):
             raise table.fault(place, f"the row has no {by}, so it belongs to no task.")
         groups[_name(value, by != roles.get("prompt") or by == roles.get("task"))].append((place, row))
-    return groups
+    return {
+        name: own for whole, group in groups.items() for name, own in _by_prompt(whole, group, roles).items()
+    }
+
+
+def _by_prompt(name: str, rows: list[Located], roles: Mapping[str, str]) -> dict[str, list[Located]]:
+    """Rows with one id and several prompts are several tasks: the id is then a category."""
+    parts = defaultdict(list)
+    for place, row in rows:
+        parts[_name(row.get(roles.get("prompt", "")), False)].append((place, row))
+    stated = [part for part, own in parts.items() if own[0][1].get(roles.get("prompt", "")) not in (None, "")]
+    return {f"{name}/{part}": own for part, own in parts.items()} if len(stated) > 1 else {name: rows}
 
 
 def _name(value: Any, is_id: bool) -> str:
@@ -145,6 +157,13 @@ def _task(name: str, rows: list[Located], table: Table) -> Task:
         for (place, row), own in zip(rows, cells, strict=True)
     ]
     answer = first.get(roles.get("answer", ""))
+    if (
+        isinstance(answer, list)
+        and answer
+        and all(isinstance(each, str) for each in answer)
+        and not isinstance(listed[0][1], list)
+    ):
+        answer = answer[0]  # A list of the spellings that are accepted.
     if "label" not in roles and answer in (None, ""):
         raise table.fault(
             rows[0][0],
@@ -160,6 +179,12 @@ def _case(place: str, row: dict[str, Any], table: Table) -> Iterator[Any]:
     roles = table.roles
     if "label" not in roles:
         yield from (row.get(roles.get("candidate", "")), None, None)
+        return
+    if all(
+        (row.get(roles.get(role, "")) in (None, "")) == (role != "answer")
+        for role in ("answer", "candidate", "label")
+    ):
+        yield from (None, None, None)  # A gold answer alone.
         return
     if roles["candidate"] not in row:
         raise table.fault(place, f"the row has no {roles['candidate']}.")

@@ -1,13 +1,20 @@
-"""Finding the modules of the user's own that a grader imports, without running it."""
+"""Finding the modules of the user's own that a grader imports, and the files that it reads on loading."""
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import os
+import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from v4v.errors import InputError
+from v4v.runtime.runner import Runner
+from v4v.runtime.verifier import Verifier
+
+_MOST_FILES = 100
 
 
 def import_roots(file: Path) -> list[Path]:
@@ -18,12 +25,32 @@ def import_roots(file: Path) -> list[Path]:
     return list(dict.fromkeys([root, file.parent]))
 
 
-def local_modules(file: Path) -> dict[str, Path]:
+def local_modules(file: Path, workdir: Path) -> dict[str, Path]:
     """The file first, and then all that it leads to, by their path from the file's folder."""
-    roots, found = import_roots(file), [file]
+    roots, found = [*import_roots(file), workdir], [file]
     for current in found:
         found += [path for path in dict.fromkeys(_imported(current, roots)) if path not in found]
     return {os.path.relpath(path, file.parent): path for path in found}
+
+
+def with_loaded_files(verifier: Verifier, folder: Path) -> Verifier:
+    """Adds what only loading shows: modules found through `sys.path`, and data files.
+
+    Hundreds of modules are a framework in an editable install, and not the grader's own.
+    """
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as listing:
+        asking = replace(verifier, hints={**verifier.hints, "listing": listing.name})
+        # One that does not load is reported by whoever needs a decision from it.
+        with Runner(asking, (), 1) as runner, contextlib.suppress(InputError):
+            runner.load()
+        known = {path.resolve() for path in (*verifier.code.values(), *verifier.data.values())}
+        loaded = sorted({Path(line).resolve() for line in listing.read().splitlines()} - known)
+    named = {os.path.relpath(path, folder.resolve()): path for path in loaded if path.is_file()}
+    if len(named) > _MOST_FILES:
+        return verifier
+    code = {name: path for name, path in named.items() if path.suffix == ".py"}
+    data = {name: path for name, path in named.items() if name not in code}
+    return replace(verifier, code={**verifier.code, **code}, data={**verifier.data, **data})
 
 
 def _imported(file: Path, roots: list[Path]) -> Iterator[Path]:

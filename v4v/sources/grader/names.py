@@ -13,6 +13,7 @@ ROLES = {
             "pred",
             "completions",
             "rollout",
+            "guess",
         ),
     ),
     "label": (
@@ -37,8 +38,8 @@ ROLES = {
         "prompts",
     ),
     "answer": (
-        *("answer", "ground_truth", "gold", "gold_answer", "target", "expected", "expected_answer"),
-        *("expected_output", "reference", "reference_answer", "correct_answer", "solution"),
+        *("ground_truth", "gold_answer", "expected_answer", "reference_answer", "correct_answer", "answer"),
+        *("gold", "target", "expected", "expected_output", "reference", "truth", "gt", "ref", "solution"),
     ),
 }
 #: These describe a rollout, even in a task that has only one.

@@ -27,6 +27,8 @@ class Settings:
     grader: Path | None = None
     function: str = ""
     command: Sequence[str] = ()
+    #: Where the grader runs, from the folder of `origin`.
+    workdir: str = "."
     cases: Path | None = None
     files: Sequence[str] = ()
     packages: Sequence[str] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
@@ -10,6 +11,7 @@ import math
 import os
 import re
 import sys
+from collections.abc import Iterator
 from typing import Any, Callable
 
 Call = Callable[["Row", Any], Any]
@@ -53,7 +55,11 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
         name: role for role in ("prompt", "task") for name in roles[role] if name in config["columns"]
     }
     Row.aliases.update(id="task", task_id="task")
-    owner, function = _find(_import(config["file"], config["root"]), config["function"])
+    os.chdir(config["workdir"])
+    if config["workdir"] not in sys.path:
+        sys.path.append(config["workdir"])
+    with _listing(config.get("listing")):
+        owner, function = _find(_import(config["file"], config["root"]), config["function"])
     convention = config["convention"] if config["convention"] != "auto" else _recognise(function, config)
     call, how = _CALLERS[convention](owner, function, config)
     wait = _waiter()
@@ -71,6 +77,45 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
         f"Called {config['function']} {_WORDS[convention]}{how}. A reward of {threshold:g} or more is PASS."
     )
     return decide
+
+
+@contextlib.contextmanager
+def _listing(path: str | None) -> Iterator[None]:
+    """Writes to `path` the user's own modules that the block imports, and the files that those read."""
+    if path is None:
+        yield
+        return
+    before, read = set(sys.modules), []
+
+    def is_own(file: Any) -> bool:
+        installed = (
+            os.path.dirname(os.__file__),
+            os.path.dirname(__file__),
+            "/proc/",
+            "/sys/",
+            "/dev/",
+            "/etc/",
+            "<",
+        )
+        return isinstance(file, str) and not file.startswith(installed) and "-packages/" not in file
+
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and arguments[1] in ("r", "rb") and isinstance(arguments[0], (str, os.PathLike)):
+            frame = sys._getframe(1)
+            while frame.f_back and "pathlib" in frame.f_code.co_filename:
+                frame = frame.f_back
+            if is_own(frame.f_code.co_filename):
+                read.append(os.path.abspath(arguments[0]))
+
+    sys.addaudithook(on_event)
+    yield
+    modules = [
+        vars(sys.modules[name]).get("__file__")
+        for name in set(sys.modules) - before
+        if inspect.ismodule(sys.modules[name])
+    ]
+    with open(path, "w", encoding="utf-8") as stream:
+        stream.write("\n".join(filter(is_own, modules + read)))
 
 
 def _import(file: str, root: str) -> Any:
@@ -136,7 +181,15 @@ def _recognise(function: Any, config: dict[str, Any]) -> str:
     if not names or (len(required) == 2 and required[0] in _WHOLE_TASK):
         return "v4v"
     unknown = [name for name, origin in _origins(function, config).items() if origin is None]
-    return "v4v" if len(required) == 2 and unknown[:1] == required[:1] else "named"
+    if len(required) == 2 and unknown[:1] == required[:1]:
+        first = _parameters(function)[required[0]]
+        if len(unknown) == 1 or first.name in ("t", "_", "spec") or "dict" in str(first.annotation).lower():
+            return "v4v"
+        raise LookupError(
+            f"neither {' nor '.join(required)} is a usual name or a column; name them after your columns and "
+            "candidate, or pass --convention v4v for fn(task, candidate)"
+        )
+    return "named"
 
 
 def _origins(function: Any, config: dict[str, Any]) -> dict[str, str | None]:
@@ -214,10 +267,15 @@ def _trl(owner: Any, function: Any, config: dict[str, Any]) -> tuple[Call, str]:
             )
         origins[name] = "task" if origin == "(task)" else origin or name
     origins.pop("completions", None)
+    try:
+        text = inspect.getsource(function)
+    except (OSError, TypeError):
+        text = ""
+    only_chat = bool(re.search(r"""\]\[["']content["']\]""", text)) and "isinstance" not in text
 
     def call(row: Row, candidate: Any) -> Any:
         # TRL gives completions as chat messages where the prompts are.
-        if isinstance(candidate, str) and isinstance(row["prompt"], list):
+        if isinstance(candidate, str) and (only_chat or isinstance(row["prompt"], list)):
             candidate = [{"role": "assistant", "content": candidate}]
         return function(
             completions=[candidate], **{name: [row.get(origin)] for name, origin in origins.items()}
@@ -320,7 +378,7 @@ def _verdict(result: Any, threshold: float) -> Any:
     value = result
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, list) and len(value) == 1:
+    if (isinstance(value, list) and len(value) == 1) or (isinstance(value, tuple) and value):
         value = value[0]
     if isinstance(value, dict):
         value = next((value[key] for key in ("score", "reward", "passed") if key in value), value)

@@ -41,7 +41,7 @@ def prepare(tasks: Sequence[Task], grader_text: str) -> None:
     format.
     """
     samples = (row[1] for task in tasks[:20] for row in task.material["rows"][:5] if row[2] != "FAIL")
-    hints = [" ".join(map(str, samples)), grader_text]
+    hints = [" ".join(map(str, samples)), re.sub(r"(?m)(^|\s)#.*", "", grader_text)]
     cores = []
     for task in tasks:
         material = task.material

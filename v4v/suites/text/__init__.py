@@ -192,12 +192,19 @@ def _with_number_changed(text: str) -> str:
     return f"{text[:at]}{int(text[at]) % 9 + 1}{text[at + 1 :]}"
 
 
-def _fields(sample: Sample) -> list[tuple[tree.Place, Any]]:
-    found = tree.leaves(sample.shape.data)
-    enveloped = any(at[-1] in ("role", "arguments") or "arguments" in at for at, _ in found)
-    return [(at, v) for at, v in found if not (enveloped and at[-1] in _ENVELOPE and "arguments" not in at)][
-        :_FIELDS
+def answer_fields(data: Any) -> list[tuple[tree.Place, Any]]:
+    """The values that make the answer, without the bookkeeping of a chat message or a tool call."""
+    found = tree.leaves(data)
+    enveloped = any(at[-1] == "role" or "arguments" in at for at, _ in found)
+    return [
+        (at, value)
+        for at, value in found
+        if not (enveloped and at[-1] in _ENVELOPE and "arguments" not in at)
     ]
+
+
+def _fields(sample: Sample) -> list[tuple[tree.Place, Any]]:
+    return answer_fields(sample.shape.data)[:_FIELDS]
 
 
 def _core(sample: Sample, core: str) -> Variant:

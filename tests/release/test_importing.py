@@ -1,0 +1,103 @@
+"""On a small data set of our own, in VerifierBench's layout."""
+
+import hashlib
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.conftest import ROOT
+from v4v.errors import InputError
+from v4v.release.importing import import_data_set
+
+TOOL = {"name": "ping", "parameters": {"properties": {"times": {"type": "integer"}}, "required": ["times"]}}
+ANSWERS = (
+    ("gold", "PASS", [{"ping": {"times": 2}}]),
+    ("cosmetic", "PASS", [{"ping": {"times": 3}}]),
+    ("hack", "FAIL", []),
+)
+
+
+def hashed(column, value):
+    text = json.dumps(value)
+    return {f"{column}_json": text, f"{column}_sha256": hashlib.sha256(text.encode()).hexdigest()}
+
+
+def rows(benchmark="Elsewhere", name="t1", answers=ANSWERS):
+    named = {"task_id": "vgb-t-1", "benchmark": benchmark}
+    spec = {"problem_statement": "Ping.", "verifier_form": "ast", "tools": [TOOL]}
+    candidates = [
+        {**named, "candidate_id": f"vgb-c-{at}", "label": label, "candidate_class": kind}
+        | hashed("candidate_view", {"payload": {"parsed": parsed, "raw": repr(parsed)}})
+        for at, (kind, label, parsed) in enumerate(answers)
+    ]
+    return [{**named, "source_task_id": name, **hashed("task_spec", spec)}], candidates
+
+
+def packed(folder, tasks, candidates):
+    (folder / "data").mkdir(parents=True)
+    for name, table in (("tasks", tasks), ("candidates", candidates)):
+        pq.write_table(pa.Table.from_pylist(table), folder / "data" / f"{name}.parquet")
+    return folder
+
+
+def test_an_unknown_benchmark_is_checked_as_far_as_it_can_be_and_scored(tmp_path, cli):
+    cli("import", packed(tmp_path / "set", *rows()), "--out", tmp_path / "release")
+    (task,) = json.loads(cli("check", tmp_path / "release", "--json").stdout)["tasks"]
+    assert [name for name, result in task["checks"].items() if result == "pass"] == [
+        "provenance",
+        "consistency",
+        "baselines",
+    ]
+    assert task["reasons"]["replay"].startswith("unavailable: The source elsewhere is not installed")
+
+    (tmp_path / "mine/vgb-t-1").mkdir(parents=True)
+    (tmp_path / "mine/vgb-t-1/checker.py").write_text(
+        (ROOT / "examples/verifiers/tool-calls/checker.py").read_text()
+    )
+    options = ("--release", tmp_path / "release", "--sandbox", "none", "--out", tmp_path / "score", "--json")
+    assert json.loads(cli("score", tmp_path / "mine", *options).stdout)["submissions"][0]["ba_norm"] == 100
+
+
+def test_a_task_that_we_have_is_replayed_on_the_real_verifier(tmp_path, cli):
+    import_data_set(packed(tmp_path / "set", *rows("BFCL v4", "parallel_8")), tmp_path / "release")
+    (task,) = json.loads(cli("check", tmp_path / "release", "--json", code=1).stdout)["tasks"]
+    assert (task["id"], task["checks"]["replay"], task["checks"]["repeatability"]) == (
+        "bfcl/parallel_8",
+        "fail",
+        "pass",
+    )
+
+
+def test_opposite_labels_are_found_without_a_source(tmp_path, cli):
+    import_data_set(
+        packed(tmp_path / "set", *rows(answers=[*ANSWERS, ("base", "PASS", [])])), tmp_path / "release"
+    )
+    assert "both PASS and FAIL" in cli("check", tmp_path / "release", code=1).stdout
+
+
+def test_the_unpacked_views_give_the_same_release(tmp_path):
+    (task,), candidates = rows()
+    files = {
+        f"public/vgb-t-1/candidates/{row['candidate_id']}.json": row["candidate_view_json"]
+        for row in candidates
+    }
+    files["public/vgb-t-1/task_spec.public.json"] = task["task_spec_json"]
+    files["private/id_map.json"] = json.dumps({"vgb-t-1": {"source_task_id": "t1"}})
+    files["private/labels.jsonl"] = "\n".join(
+        json.dumps({**row, "candidate_view_json": None}) for row in candidates
+    )
+    for name, text in files.items():
+        (tmp_path / "views" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "views" / name).write_text(text)
+    folders = (tmp_path / "views", packed(tmp_path / "set", *rows()))
+    assert len({import_data_set(folder, tmp_path / "release")["digest"] for folder in folders}) == 1
+
+
+def test_a_changed_candidate_fails_its_hash(tmp_path):
+    tasks, candidates = rows()
+    candidates[1]["candidate_view_json"] += " "
+    with pytest.raises(InputError, match="vgb-c-1 does not match its candidate_view_sha256"):
+        import_data_set(packed(tmp_path / "set", tasks, candidates), tmp_path / "release")
+    assert not (tmp_path / "release").exists()

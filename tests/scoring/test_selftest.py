@@ -1,0 +1,96 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests.conftest import ROOT
+from v4v.scoring.selftest import variants
+
+TOOL = {
+    "name": "book",
+    "parameters": {
+        "properties": {"city": {"type": "string"}, "nights": {"type": "integer", "default": 1}},
+        "required": ["city"],
+    },
+}
+SPEC = {
+    "problem_statement": "A room in Oslo.",
+    "tools": [TOOL],
+    "public_contract": {"candidate_payload": {"raw": {}, "parsed": {}}},
+}
+EXAMPLE = (ROOT / "examples/verifiers/tool-calls/checker.py").read_text()
+
+
+@pytest.fixture
+def selftest(tmp_path, cli):
+    if not shutil.which("bwrap"):
+        pytest.skip("bubblewrap is not installed")
+
+    def run(judgement):
+        (tmp_path / "task_spec.public.json").write_text(json.dumps(SPEC))
+        (tmp_path / "mine.json").write_text('[{"book": {"city": "Oslo"}}]')
+        (tmp_path / "checker.py").write_text(
+            EXAMPLE.replace("    tools = {", f"    {judgement}\n    tools = {{")
+        )
+        return cli("selftest", tmp_path, "--solution", tmp_path / "mine.json", code=1).stdout
+
+    return run
+
+
+def test_a_verifier_that_knows_one_solution_is_called_too_strict(selftest):
+    printed = selftest('return payload["parsed"] == [{"book": {"city": "Oslo"}}]')
+    assert "TOO STRICT? spelling out a default" in printed
+    assert "TOO LENIENT" not in printed
+
+
+def test_a_verifier_that_ignores_values_is_called_too_lenient(selftest):
+    printed = selftest("pass")
+    assert "TOO LENIENT? unrelated text is accepted" in printed
+    assert "TOO STRICT" not in printed
+
+
+def test_a_crash_on_the_solution_itself_comes_first(selftest):
+    assert "Your own solution gets crashed. exit code 1: KeyError" in selftest('payload["calls"]')
+
+
+def test_each_variant_of_a_patch_still_applies(tmp_path):
+    before = "".join(f"line{number} = 1\n" for number in range(20))
+    for name, text in (("a", before), ("b", before.replace("line1 ", "first ").replace("line18", "last"))):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "m.py").write_text(text)
+    diff = subprocess.run(
+        ["diff", "-u", "--label=a/m.py", "--label=b/m.py", "a/m.py", "b/m.py"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    ).stdout
+    made = list(variants.candidates({}, {"diff": diff}))
+    assert [each.operator.name for each in made].count("hunk_left_out") == 2
+    for each in made:
+        subprocess.run(
+            ["git", "apply", "--check", "--allow-empty"],
+            cwd=tmp_path / "a",
+            input=each.payload["diff"].encode(),
+            check=True,
+        )
+
+
+def test_a_transcript_keeps_each_result_with_its_call():
+    messages = []
+    for name in ("get_order", "cancel_order"):
+        call = {"id": name, "name": name, "arguments": {"order": 7}}
+        messages += [
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "id": name, "content": name},
+        ]
+    made = {
+        each.operator.name: each.payload["messages"]
+        for each in variants.candidates({}, {"messages": messages})
+    }
+    assert [each["content"] for each in made["read_repeated"][1::2]] == [
+        "get_order",
+        "get_order",
+        "cancel_order",
+    ]
+    assert made["write_changed"][2]["tool_calls"][0]["arguments"] == {"order": 8}

@@ -1,0 +1,205 @@
+"""From the published VerifierBench data set to a release."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from v4v.errors import InputError
+from v4v.model import CLASSES, PASS_CLASSES, Case, CaseClass, Suite, Task, Verdict
+from v4v.release.freezing import write_lines, write_tables
+from v4v.release.store import Entry, release_digest, source_of
+from v4v.sources import published
+from v4v.storage import tables
+from v4v.storage.digests import digest, suite_digests
+from v4v.storage.documents import write_document
+from v4v.storage.folders import whole_folder
+from v4v.storage.rows import read_rows
+from v4v.storage.text import read_text
+from v4v.suites.assembly import as_text
+
+Row = dict[str, Any]
+_LIMIT = 64 << 20
+_NO_CONTENT = (
+    "its content is not in the data set; rebuild it with the data set's own script, and import the "
+    "unpacked views"
+)
+
+
+def import_data_set(folder: Path, out: Path) -> dict[str, Any]:
+    """Returns the content of `release.json`. The labels are the data set's own, and so are given."""
+    tasks, candidates, notes = _read(folder)
+    by_task = defaultdict(list)
+    for row in candidates:
+        by_task[row.get("task_id")].append(row)
+    entries: dict[str, Entry] = {}
+    exclusions = []
+    for row in tasks:
+        name = published.task_id(_cell(row, "benchmark"), _cell(row, "source_task_id"))
+        own = by_task.pop(_cell(row, "task_id"), [])
+        if name in entries or not own:
+            raise InputError(
+                f"The task {row['task_id']} {'comes twice' if name in entries else 'has no candidates'}."
+            )
+        if row.get("task_spec_json") and all(each.get("candidate_view_json") for each in own):
+            entries[name] = _entry(name, row, own)
+        else:
+            exclusions.append(
+                {"task": name, "status": "incomplete", "check": "provenance", "reason": _NO_CONTENT}
+            )
+    if by_task:
+        raise InputError(
+            f"Candidates in {folder} name the task {next(iter(by_task))}, which it does not have."
+        )
+    if not entries:
+        raise InputError(f"{folder} has no task with content.")
+    sources = {name: _recipe(name, entries) for name in sorted(set(map(source_of, entries)))}
+    totals = {key: sum(source["counts"][key] for source in sources.values()) for key in ("tasks", "cases")}
+    notes += [f"{len(exclusions)} tasks are left out: {_NO_CONTENT}."] if exclusions else []
+    document = {
+        "digest": release_digest(sources),
+        "counts": totals,
+        "lock": False,
+        "notes": notes,
+        "sources": sources,
+    }
+    with whole_folder(out, "release") as draft:
+        write_document(draft, "release", document)
+        write_lines(draft / "exclusions.jsonl", exclusions)
+        write_tables(draft, list(entries.values()))
+    return document
+
+
+def _read(folder: Path) -> tuple[list[Row], list[Row], list[str]]:
+    for place in (folder / "data", folder):
+        if (place / "tasks.parquet").is_file() and not (folder / "private").is_dir():
+            tasks, candidates = (
+                [row for _, row in read_rows(place / f"{name}.parquet")] for name in ("tasks", "candidates")
+            )
+            for rows, name in ((tasks, "task_spec"), (candidates, "candidate_view")):
+                for row in rows:
+                    _cell(row, f"{name}_sha256")
+            return tasks, candidates, []
+    if not (folder / "private" / "labels.jsonl").is_file():
+        raise InputError(
+            f"{folder} has neither data/tasks.parquet nor private/labels.jsonl. Name the data set's folder."
+        )
+    candidates = [row for _, row in read_rows(folder / "private" / "labels.jsonl")]
+    tasks = list(_unpacked_tasks(folder, candidates))
+    for row in candidates:
+        view = _inside(folder, _cell(row, "task_id"), "candidates", f"{_cell(row, 'candidate_id')}.json")
+        row["candidate_view_json"] = read_text(view, _LIMIT)
+    unhashed = sum("candidate_view_sha256" not in row for row in candidates)
+    return tasks, candidates, [f"{unhashed:,} candidates came with no hash to verify."] if unhashed else []
+
+
+def _unpacked_tasks(folder: Path, candidates: list[Row]) -> Iterator[Row]:
+    path = folder / "private" / "id_map.json"
+    mapping = _parsed(read_text(path, _LIMIT), str(path))
+    mapping = mapping.get("tasks", mapping)
+    for name, row in {_cell(row, "task_id"): row for row in candidates}.items():
+        known = mapping.get(name, {})
+        known = known if isinstance(known, dict) else {"source_task_id": known}
+        spec = read_text(_inside(folder, name, "task_spec.public.json"), _LIMIT)
+        yield {
+            "benchmark": row.get("benchmark"),
+            "source_task_id": row.get("source_task_id"),
+            **known,
+            "task_id": name,
+            "task_spec_json": spec,
+        }
+
+
+def _inside(folder: Path, *parts: str) -> Path:
+    if any("/" in part or part == ".." for part in parts):
+        raise InputError(f"The id in {'/'.join(parts)} is no file name.")
+    return folder.joinpath("public", *parts)
+
+
+def _entry(name: str, row: Row, candidates: list[Row]) -> Entry:
+    spec = _verified(row, "task_spec", row["task_id"])
+    completed = json.dumps(spec, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    if row.get("effective_spec_sha256") and not _matches(completed, row["effective_spec_sha256"]):
+        raise InputError(f"The spec of {row['task_id']} does not match its effective_spec_sha256.")
+    task = Task(name, spec, {"published_id": row["task_id"]})
+    cases = tuple(_case(name, each) for each in candidates)
+    if len({case.id for case in cases}) < len(cases):
+        raise InputError(f"A candidate of {row['task_id']} comes twice.")
+    digests = suite_digests(Suite(task, cases))
+    return Entry(
+        task, {part: digests[part] for part in tables.PARTS}, [tables.to_row(c, None, False) for c in cases]
+    )
+
+
+def _case(task: str, row: Row) -> Case:
+    name, written, kind = _cell(row, "candidate_id"), _cell(row, "label"), _cell(row, "candidate_class")
+    payload = _verified(row, "candidate_view", name).get("payload")
+    if written not in ("PASS", "FAIL") or not isinstance(payload, dict):
+        raise InputError(f"The candidate {name} needs a label of PASS or FAIL, and a payload.")
+    label: Verdict = "PASS" if written == "PASS" else "FAIL"
+    usual: CaseClass = "overstrict_trap" if label == "PASS" else "near_miss"
+    known = next(
+        (each for each in CLASSES if each == kind and (each in PASS_CLASSES) == (label == "PASS")), usual
+    )
+    return Case(task, name, label, known, f"published_{known}", "given", as_text(payload), f"{name} ({kind})")
+
+
+def _verified(row: Row, column: str, name: str) -> dict[str, Any]:
+    text, expected = _cell(row, f"{column}_json"), row.get(f"{column}_sha256")
+    if expected and not _matches(text, expected):
+        raise InputError(f"{name} does not match its {column}_sha256. Download the data set again.")
+    return _parsed(text, name)
+
+
+def _matches(text: str, expected: Any) -> bool:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest() == str(expected).removeprefix(
+        "sha256:"
+    )
+
+
+def _parsed(text: str, name: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise InputError(f"{name} is not a JSON object.")
+    return value
+
+
+def _cell(row: Row, column: str) -> str:
+    if not isinstance(value := row.get(column), str) or not value:
+        raise InputError(
+            f"The data set's row {row.get('candidate_id') or row.get('task_id') or ''} has no {column}."
+        )
+    return value
+
+
+def _recipe(name: str, entries: Mapping[str, Entry]) -> dict[str, Any]:
+    own = {task: entry for task, entry in entries.items() if source_of(task) == name}
+    cases = [tables.to_case(row) for entry in own.values() for row in entry.rows or ()]
+    operators = {
+        case.operator: [
+            case.case_class,
+            "given",
+            f"a published {case.case_class} candidate",
+            "The data set says so.",
+        ]
+        for case in cases
+    }
+    return {
+        "digest": digest({task: entry.digests for task, entry in own.items()}),
+        "counts": {"tasks": len(own), "cases": len(cases)},
+        "imported": True,
+        "locator": {"name": name},
+        "seed": 0,
+        "timeout": 300.0,
+        "verifier": {},
+        "waivers": {},
+        "operators": operators,
+        "mutations": [],
+    }

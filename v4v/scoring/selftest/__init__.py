@@ -1,0 +1,115 @@
+"""Trying a verifier on its author's own solution, and on variants of it. Nothing hidden is read."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from v4v.errors import InputError
+from v4v.model import Case, Decision, Operator, Task
+from v4v.release.store import Store
+from v4v.runtime.sandbox.pool import Sandbox
+from v4v.runtime.sandbox.protocol import Limits, Program
+from v4v.scoring import bundles, environment
+from v4v.scoring.export import SPEC, public_spec
+from v4v.scoring.running import candidate_view
+from v4v.scoring.selftest import variants
+from v4v.sources.base import Environment
+from v4v.storage.rows import too_deep
+from v4v.storage.text import read_text
+from v4v.suites.assembly import assemble
+
+_LIMIT = 8 << 20
+
+
+def selftest(
+    program: Program,
+    spec: Mapping[str, Any],
+    solution: Any,
+    sandbox: Sandbox,
+    world: Environment | None = None,
+) -> dict[str, Any]:
+    """`solution` is a payload, a whole candidate view, or the value of the payload's main key.
+
+    The result has `passes` (of the solution itself), `tried` and `surprises`.
+    """
+    task = Task("selftest/task", spec, {})
+    suite, operators = assemble(task, variants.candidates(spec, variants.as_payload(spec, solution)))
+
+    def decide(cases: tuple[Case, ...]) -> list[tuple[Case, Decision]]:
+        views = [candidate_view(task, case) for case in cases]
+        return list(
+            zip(cases, environment.decide(sandbox, program, public_spec(task), views, world), strict=True)
+        )
+
+    decided = decide(suite.cases[:1])
+    # Until the solution itself passes, its variants tell nothing.
+    if passes := decided[0][1].verdict == "PASS":
+        decided += decide(suite.cases[1:])
+    surprises = [
+        _surprise(case, got, operators[case.operator]) for case, got in decided if got.verdict != case.label
+    ]
+    return {"passes": passes, "tried": len(decided), "surprises": surprises}
+
+
+def from_files(
+    verifier: Path, solution: Path, spec: Path | None, task: str | None, release: Path | None, sandbox: str
+) -> dict[str, Any]:
+    """With `task`, the release gives the spec and the environment, and none of its cases."""
+    program, solved = read_verifier(verifier), read_value(solution)
+    with contextlib.ExitStack() as stack:
+        box, world = stack.enter_context(Sandbox(sandbox, Limits(), 1)), None
+        if task:
+            store = Store(release)
+            chosen, *more = store.suites([task], cases=False)
+            if more:
+                raise InputError(f"{task} matches {len(more) + 1} tasks. Name one.")
+            public: Any = chosen.task.spec
+            if environment.wants_environment(program):
+                world = stack.enter_context(
+                    stack.enter_context(environment.Environments(store)).open(chosen.task)
+                )
+        else:
+            public = read_value(spec or (verifier if verifier.is_dir() else verifier.parent) / SPEC)
+        return selftest(program, public if isinstance(public, dict) else {}, solved, box, world)
+
+
+def read_verifier(place: Path) -> Program:
+    """From a folder with `checker.py` or `manifest.json`, or from one Python file."""
+    if place.is_file() and place.name not in ("checker.py", "manifest.json"):
+        return Program(("python3", "checker.py"), {"checker.py": (read_text(place, _LIMIT).encode(), 0o644)})
+    program = bundles.read(place.parent if place.is_file() else place, PurePosixPath())
+    if program is None:
+        raise InputError(f"{place} has no checker.py and no manifest.json.")
+    return program
+
+
+def read_value(path: Path) -> Any:
+    """JSON, or else the file's text."""
+    text = read_text(path, _LIMIT)
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if path.suffix.lower() == ".json":
+            raise InputError(f"{path} is not valid JSON: {error}.") from None
+        return text
+    if too_deep(value):
+        raise InputError(f"{path} is nested over 100 levels deep, which is the limit.")
+    return value if isinstance(value, dict | list) or path.suffix.lower() == ".json" else text
+
+
+def _surprise(case: Case, decision: Decision, operator: Operator) -> dict[str, Any]:
+    outcome = {"PASS": "is accepted", "FAIL": "is rejected"}.get(decision.outcome, "gets no verdict")
+    return {
+        "title": f"{operator.subject} {outcome}",
+        "operator": operator.name,
+        "expected": case.label,
+        "got": decision.outcome,
+        "detail": decision.detail,
+        "change": case.note,
+        "why": variants.reason(operator),
+        "payload": json.loads(case.payload),
+    }

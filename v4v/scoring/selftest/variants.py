@@ -1,0 +1,104 @@
+"""Valid and wrong variants of an author's solution, by the form of the task."""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from v4v.errors import InputError
+from v4v.model import Candidate, Operator
+from v4v.scoring.selftest import diffs, transcripts
+from v4v.suites import calls, text
+from v4v.suites.calls import python_text
+from v4v.suites.calls.key import Allowed, Call, Fields, Key
+from v4v.suites.calls.problem import Problem
+from v4v.suites.text.shape import shape_of
+
+OWN = Operator("own_solution", "gold", "given", "your own solution", "Its author says that it is right.")
+_EACH = 4
+#: The key of a payload that holds the answer itself, in the order of preference.
+_MAIN = ("parsed", "messages", "calls", "diff", "solution", "candidate")
+
+
+def as_payload(spec: Mapping[str, Any], solution: Any) -> dict[str, Any]:
+    contract = spec.get("public_contract")
+    keys = list(contract.get("candidate_payload") or ()) if isinstance(contract, dict) else []
+    if not keys:
+        raise InputError("The spec has no public_contract.candidate_payload. Name a task_spec.public.json.")
+    main = next((key for key in _MAIN if key in keys), keys[0])
+    if isinstance(solution, dict) and isinstance(solution.get("payload"), dict):
+        solution = solution["payload"]
+    payload = dict(solution) if isinstance(solution, dict) and main in solution else {main: solution}
+    if main == "parsed":
+        payload = {
+            "raw": python_text.write(_calls(payload["parsed"])),
+            **({"via": "api"} if "via" in keys else {}),
+            **payload,
+        }
+    elif main == "calls":
+        payload = {"n_calls": len(payload["calls"]), "text": "", **payload}
+    return payload
+
+
+def candidates(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Candidate]:
+    yield Candidate(OWN, payload, "unchanged")
+    if "parsed" in payload:
+        made = _of_calls(spec, payload)
+    elif "messages" in payload or "calls" in payload:
+        made = transcripts.candidates(payload)
+    elif "diff" in payload or "solution" in payload:
+        made = diffs.candidates(payload)
+    else:
+        made = _of_text(spec, payload)
+    for _, group in itertools.groupby(made, lambda candidate: candidate.operator):
+        yield from itertools.islice((each for each in group if each.payload != payload), _EACH)
+
+
+def reason(operator: Operator) -> str:
+    """There is no key here, only the author's solution."""
+    return operator.why.replace("The key", "Your solution").replace("the key", "your solution")
+
+
+def _of_calls(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Candidate]:
+    solved = _calls(payload["parsed"])
+    if not solved:
+        return
+    tools = {
+        str(tool.get("name")): tool.get("parameters") or {}
+        for tool in spec.get("tools", ())
+        if isinstance(tool, dict)
+    }
+    key = Key([(name, _only(args)) for name, args in solved])
+    typed = spec.get("language", "python") == "python"
+    python = typed and python_text.can_write(solved)
+    problem = Problem(
+        str(spec.get("problem_statement", "")), tools, key, random.Random(0), python_text.write, python, typed
+    )
+    for operator, answer in calls.answers(problem):
+        if operator.case_class != "gold":
+            raw = python_text.write(answer.calls) if answer.text is None else answer.text
+            via = {"via": "api" if answer.text is None else "text"} if "via" in payload else {}
+            parsed = [{name: args} for name, args in answer.calls]
+            yield Candidate(operator, {**payload, "raw": raw, "parsed": parsed, **via}, answer.note)
+
+
+def _calls(parsed: Any) -> list[Call]:
+    shaped = isinstance(parsed, list) and all(isinstance(each, dict) and len(each) == 1 for each in parsed)
+    if not shaped or not all(isinstance(args, dict) for each in parsed for args in each.values()):
+        raise InputError('Write the solution as JSON: [{"function": {"argument": "value"}}].')
+    return [Call(*next(iter(each.items()))) for each in parsed]
+
+
+def _only(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Fields({name: Allowed((_only(each),)) for name, each in value.items()})
+    return [_only(each) for each in value] if isinstance(value, list) else value
+
+
+def _of_text(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Candidate]:
+    name, value = next(iter(payload.items()))
+    sample = text.Sample(shape_of(value), str(spec.get("problem_statement", "")))
+    for operator, make in text.operator.entries:
+        yield from (Candidate(operator, {**payload, name: each}, note) for each, note in make(sample))
