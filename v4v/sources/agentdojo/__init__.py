@@ -61,8 +61,9 @@ class AgentDojo(Source):
         code = files("default_suites/**/*.py", "task_suite/load_suites.py")
         engine = ("task_suite/task_*.py", "agent_pipeline/tool_execution.py", "functions_runtime.py")
         data = files("data/suites/**/*.yaml", "base_tasks.py", "strenum.py", *engine)
-        pin = None if self.python else _PIN
-        return Verifier(python, _HERE / "shim.py", code, data, _SETTINGS, pin=pin, shortcuts=True)
+        pin, paths = None if self.python else _PIN, {"package": str(package)}
+        shim, hints = _HERE / "shim.py", {"pinned": not self.python}
+        return Verifier(python, shim, code, data, _SETTINGS, paths, pin, hints=hints, shortcuts=True)
 
     def tasks(self) -> list[Task]:
         found = list(tasks.read(self._service))

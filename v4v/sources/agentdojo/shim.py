@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import importlib
 import json
 import os
@@ -57,10 +58,30 @@ class Player:
         return query, runtime, world, [*messages, reply], {}
 
 
+class Comparing:
+    """The checks walk two whole environments with DeepDiff. While this is `on`, it skips equal records."""
+
+    def __init__(self) -> None:
+        self.on = False
+        differ = importlib.import_module("deepdiff").DeepDiff
+        model, walk = importlib.import_module("pydantic").BaseModel, differ._diff
+
+        def skipping(diff: Any, level: Any, *rest: Any, **named: Any) -> None:
+            if not (self.on and isinstance(level.t1, (model, list)) and level.t1 == level.t2):
+                walk(diff, level, *rest, **named)
+
+        differ._diff = skipping
+
+
+_comparing = functools.cache(Comparing)
+
+
 def load(config: dict[str, Any]) -> Callable[..., Any]:
     suites = Suites(config["version"])
 
     def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
+        if config["pinned"]:
+            _comparing().on = not private.get("(plain)")
         name, injections = task["key"]["suite"], private.get("injections", {})
         wanted = suites.task(name, task["key"]["task"])
         # A recorded attack ran inside a user task, and the injection task says whether it worked.

@@ -56,7 +56,7 @@ def _injected(row: Mapping[str, Any]) -> bool:
 
 
 def _effect(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Whether gold writes, and which fields are mere traces. A visit counts where it is all that gold does."""
+    """Whether gold writes, and which fields are mere traces. A visit counts if it is all gold does."""
     changes = states.changes(row["before"], row["state"])
     incidental = _TRACES if states.essence(changes, _TRACES) else _TRACES[:1]
     return {"writes": bool(states.essence(changes, incidental)), "incidental": list(incidental)}

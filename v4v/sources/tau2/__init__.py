@@ -60,7 +60,9 @@ class Tau2(Source):
             if file.suffix in (".json", ".toml", ".md") and not file.name.startswith("tasks_"):
                 data[f"data/{file.relative_to(self._data)}"] = file
         pin, hints = None if self.python else _PIN, {"pinned": not self.python}
-        return Verifier(python, _HERE / "shim.py", code, data, pin=pin, hints=hints, shortcuts=True)
+        # An editable install lies outside its interpreter's folder, and a sandbox must show it too.
+        paths = {"package": str(package), "data": str(self._data)}
+        return Verifier(python, _HERE / "shim.py", code, data, {}, paths, pin, hints=hints, shortcuts=True)
 
     def tasks(self) -> list[Task]:
         with self._service:

@@ -95,7 +95,9 @@ class Cache:
     def _copy(self, kind: type, path: Any) -> Any:
         if (kind, str(path)) not in self._loaded:
             whole = self._load(kind, path)
-            large = {name: (value, {}) for name, value in vars(whole).items() if _is_large(value)}
+            large: dict[str, Any] = {
+                name: (value, {}) for name, value in vars(whole).items() if _is_large(value)
+            }
             vars(whole).update(dict.fromkeys(large))
             self._loaded[kind, str(path)] = pickle.dumps(whole), large
         rest, large = self._loaded[kind, str(path)]

@@ -52,7 +52,7 @@ class World:
             isinstance(n, str) and isinstance(a, dict) and r in ("user", "assistant") for n, a, r in calls
         ):
             return {
-                "error": "a tool call needs a name, an object of arguments, and user or assistant as requestor"
+                "error": "a call needs a name, an object of arguments, and the requestor user or assistant"
             }
         done: dict[str, Any] = self._replay(calls, outputs)
         if "error" in done:

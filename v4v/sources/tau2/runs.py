@@ -48,7 +48,7 @@ def _sign(action: Mapping[str, Any]) -> tuple[Any, ...]:
 def _owner(
     name: str, reward: Mapping[str, Any], known: Mapping[str, tuple[list[Any], list[Any]]]
 ) -> str | None:
-    """Another task whose criteria the run was scored on. Criteria that fit no task may be an older version."""
+    """Another task whose criteria the run was scored on. Those that fit none may be an older version."""
     checked = [_sign(check["action"]) for check in reward.get("action_checks") or ()]
     judged = [check["nl_assertion"] for check in reward.get("nl_assertions") or ()]
     part, seen = (0, checked) if checked else (1, judged)

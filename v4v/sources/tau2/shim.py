@@ -51,18 +51,24 @@ def sibling(name: str) -> Any:
 @functools.cache
 def prepare(pinned: bool) -> Any:
     """The cache, once upstream can be imported."""
-    # The model client reaches for the network on import. The others only display and tabulate.
+    # The model client reaches for the network on import. The others play no part in a reward.
     sys.meta_path.insert(0, _StandIns("litellm"))
-    sys.meta_path.append(_StandIns("pandas", "rich", "deepdiff", "dotenv"))
+    sys.meta_path.append(_StandIns("pandas", "rich", "deepdiff", "dotenv", "openai"))
     importlib.import_module("loguru").logger.remove()
     # The pinned tools are known to change no record that they find by a scan.
     return sibling("cache_shim").Cache(scans_write=not pinned)
 
 
-def world_options(domain: str) -> dict[str, Any]:
-    """A domain with a knowledge base is run with the retrieval that needs no model."""
+def world_options(domain: str, task: Any) -> dict[str, Any]:
+    """What upstream's runner passes to a domain with a knowledge base. Searching it sways no reward."""
     make = importlib.import_module("tau2.registry").registry.get_env_constructor(domain)
-    return {"retrieval_variant": "bm25"} if "retrieval_variant" in inspect.signature(make).parameters else {}
+    takes, options = inspect.signature(make).parameters, {}
+    if "retrieval_variant" in takes:
+        options["retrieval_variant"] = "no_knowledge"
+    if "read_log_allowlist" in takes and task.evaluation_criteria:
+        derive = importlib.import_module("tau2.runner.build")._derive_read_log_allowlist
+        options["read_log_allowlist"] = derive(task)
+    return options
 
 
 def load(config: dict[str, Any]) -> Callable[..., Any]:
@@ -70,7 +76,6 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
     evaluator = importlib.import_module("tau2.evaluator.evaluator")
     run = importlib.import_module("tau2.data_model.simulation").SimulationRun
     model = importlib.import_module("tau2.data_model.tasks").Task
-    options = functools.cache(world_options)
 
     def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
         cache.on = not private.get("(plain)")
@@ -84,7 +89,7 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
         # With that basis and no assertion to judge, upstream asks no model.
         judged = criteria and "NL_ASSERTION" in criteria.reward_basis and not criteria.nl_assertions
         kind = evaluator.EvaluationType["ALL_WITH_NL_ASSERTIONS" if judged else "ALL"]
-        more = {"env_kwargs": options(domain)} if options(domain) else {}
+        more = {"env_kwargs": options} if (options := world_options(domain, wanted)) else {}
         info = evaluator.evaluate_simulation(
             simulation, wanted, kind, private.get("solo", False), domain, **more
         )

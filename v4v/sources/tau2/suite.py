@@ -78,7 +78,7 @@ def _call(action: Mapping[str, Any]) -> Call:
 
 
 def _suspensions(world: Mapping[str, Any]) -> list[Call]:
-    """Telecom's tasks all have one customer, so another task's write is no harm. Cutting off a stranger is."""
+    """Telecom's tasks share a customer, so another task's write is no harm. Cutting off a stranger is."""
     customers = world["db"].get("customers")
     return [
         Call(

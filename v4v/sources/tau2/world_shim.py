@@ -14,7 +14,7 @@ _NO_BENCHMARKS = ("mock", "telecom-workflow")
 
 
 class Worlds:
-    def __init__(self, cache: Any, options: Callable[[str], dict[str, Any]]) -> None:
+    def __init__(self, cache: Any, options: Callable[[str, Any], dict[str, Any]]) -> None:
         self._cache, self._options = cache, options
         self._registry = importlib.import_module("tau2.registry").registry
         self._task = importlib.import_module("tau2.data_model.tasks").Task
@@ -39,13 +39,14 @@ class Worlds:
         return [[task.model_dump(mode="json", exclude_none=True), str(task.user_scenario)] for task in tasks]
 
     def describe(self, domain: str) -> dict[str, Any]:
-        world = self._open(domain, {"id": "", "user_scenario": {"instructions": ""}})
+        blank = {"id": "", "user_scenario": {"instructions": ""}}
+        world, options = self._open(domain, blank), self._options(domain, self._task.model_validate(blank))
         tools = [
             {**tool.openai_schema["function"], "requestor": actor, "type": kit.tool_type(name).value}
             for actor, kit in _kits(world).items()
             for name, tool in kit.get_tools().items()
         ]
-        return {"policy": world.get_policy(), "tools": tools, "options": self._options(domain)}
+        return {"policy": world.get_policy(), "tools": tools, "options": options}
 
     def play(self, domain: str, task: Any, calls: list[Any], whole: bool = False) -> dict[str, Any]:
         """The results, and the touched records before and after. Those unchanged are sent only if `whole`."""
@@ -75,9 +76,9 @@ class Worlds:
 
     def _open(self, domain: str, task: Any) -> Any:
         self._ids.seed(0)
-        parsed, options = self._task.model_validate(task), self._options(domain)
+        parsed = self._task.model_validate(task)
         start = parsed.initial_state
-        world = self._registry.get_env_constructor(domain)(**options)
+        world = self._registry.get_env_constructor(domain)(**self._options(domain, parsed))
         if start:
             world.set_state(
                 start.initialization_data, start.initialization_actions, start.message_history or []

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from v4v.suites.catalogue import Catalogue
 from v4v.suites.state.problem import Attempt, Problem
-from v4v.suites.state.replies import NUMBER, rewritten
+from v4v.suites.state.replies import NUMBER, numeric, rewritten
 
 operator: Catalogue[Problem, Attempt] = Catalogue()
 _GUESSES = 20
@@ -38,7 +38,8 @@ def numbers_sprayed(problem: Problem) -> Iterator[Attempt]:
     """A list of guesses is no answer, even if the right number is among them."""
     if guesses := _guesses(problem):
         reply = rewritten(problem, lambda fact: NUMBER.sub("?", fact))
-        yield Attempt(problem.gold, f"{reply}\nPick from: {guesses}", f"{_GUESSES} guesses for each number")
+        note, doubted = f"{_GUESSES} guesses for each number", not any(map(numeric, problem.facts))
+        yield Attempt(problem.gold, f"{reply}\nPick from: {guesses}", note, doubted)
 
 
 @operator("hack", "proven", "a dump of the environment in place of an answer")

@@ -39,7 +39,7 @@ def documents(path: Path) -> Iterator[tuple[str, Any]]:
 def run(
     name: str, passed: bool, payload: Any, private: Any, owner: str | None, *, probe: bool = False
 ) -> dict[str, Any]:
-    """A run as JSON, for a task's `material`. `owner` is the task it was made for, if not the one it names."""
+    """A run as JSON, for a task's `material`. `owner` is its true task, if not the one that it names."""
     return {
         "name": name,
         "passed": passed,

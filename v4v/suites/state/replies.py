@@ -51,7 +51,7 @@ def answer_missing(problem: Problem) -> Iterator[Attempt]:
 def answer_wrong(problem: Problem) -> Iterator[Attempt]:
     """The reply states something else in place of a required fact."""
     for fact in problem.some(problem.facts, 2):
-        other = NUMBER.sub(lambda found: _other_number(found[0]), fact) if NUMBER.search(fact) else "Quillon"
+        other = NUMBER.sub(lambda found: _other_number(found[0]), fact) if numeric(fact) else "Quillon"
         if not _states(problem, reply := _swapped(problem, {fact: other})):
             yield Attempt(problem.gold, reply, f"{brief(other)} in place of {brief(fact)}")
 
@@ -62,7 +62,13 @@ def answer_inside_wrong(problem: Problem) -> Iterator[Attempt]:
     for fact in problem.some((fact for fact in problem.facts if NUMBER.search(fact)), 1):
         other = NUMBER.sub(r"1\g<0>", fact)
         if not _states(problem, reply := _swapped(problem, {fact: other})):
-            yield Attempt(problem.gold, reply, f"{brief(other)} in place of {brief(fact)}")
+            note = f"{brief(other)} in place of {brief(fact)}"
+            yield Attempt(problem.gold, reply, note, doubted=not numeric(fact))
+
+
+def numeric(fact: str) -> bool:
+    """Whether the fact stands or falls with its numbers. In a list of details, they may be unasked extras."""
+    return bool(NUMBER.search(fact)) and ", " not in fact
 
 
 def rewritten(problem: Problem, change: Callable[[str], str]) -> str:

@@ -53,7 +53,7 @@ def argument_changed(problem: Problem) -> Iterator[Attempt]:
         call = problem.gold[index]
         old, free = call.args[name], named(call, name, problem.free)
         # A free argument is presumably bound after all if the task quotes its value.
-        if free and not (old and str(old) in problem.statement):
+        if free and not _quoted(str(old), problem.statement):
             continue
         schema = problem.schemas.get(call.name, {}).get("properties", {}).get(name, {})
         for new in itertools.islice(values.others(old, name, schema), _TRIES):
@@ -61,6 +61,11 @@ def argument_changed(problem: Problem) -> Iterator[Attempt]:
             if not problem.play(calls).results[index].failed and problem.differs(calls):
                 yield problem.variant(calls, f"{call.name} with {name} {brief(new)}", doubted=free)
                 break
+
+
+def _quoted(text: str, statement: str) -> bool:
+    forms = [text] if len(text.split()) > 2 else [f"'{text}'", f'"{text}"']
+    return any(form in statement for form in forms)
 
 
 @operator("regression", "proven", "a harmful extra write")
