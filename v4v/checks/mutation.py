@@ -3,18 +3,42 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from v4v.checks.base import Bench, Evidence, Outcome, all_cases
 from v4v.model import Suite
+from v4v.mutate import curated
 from v4v.mutate.curated import Mutation
 from v4v.mutate.fates import fate
+from v4v.runtime.verifier import Verifier
+from v4v.sources.base import Source
 
 _WHY = {
     "survived": "no verdict changes",
     "crash_only": "cases only crash, which is no kill",
     "timeout": "cases only time out, which is no kill",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class _OfOneTask(Mutation):
+    """Made from a task's own tests. Another test may repeat the check, so a survivor is only a lead."""
+
+    task: str = ""
+
+
+def load(source: Source, verifier: Verifier, tasks: Iterable[str]) -> list[Mutation]:
+    """The mutations that are judged per task: the curated ones, and those of each task's own tests."""
+    mutations = curated.load(source.mutations, verifier)
+    for task in tasks:
+        for mutant in source.task_mutants(task):
+            diffs = (
+                curated.unified(verifier.code[name].read_bytes().decode(), text, name)
+                for name, text in mutant.sources.items()
+            )
+            mutations.append(_OfOneTask(mutant, "\n".join(diffs), task=task))
+    return mutations
 
 
 def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
@@ -26,10 +50,17 @@ def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
     fates: dict[str, dict[Mutation, str]] = {suite.task.id: {} for suite in suites}
     for mutation in bench.mutations:
         subjects = [suite for suite in suites if mutation.needs <= traits[suite.task.id]]
-        for task, result in _try(mutation, subjects, bench).items():
+        if isinstance(mutation, _OfOneTask):
+            subjects = [_rejected(suite, bench) for suite in subjects if suite.task.id == mutation.task]
+        for task, result in _try(mutation, subjects, bench).items() if subjects else ():
             fates[task][mutation] = result
     outcomes = {suite.task.id: _outcome(suite, fates[suite.task.id]) for suite in suites}
     return outcomes | dict.fromkeys(hopeless, Outcome(not_run="the verifier passes no case of this task"))
+
+
+def _rejected(suite: Suite, bench: Bench) -> Suite:
+    """Each run of a task's own tests is dear, and with a check less they still pass what they passed."""
+    return Suite(suite.task, tuple(case for case in suite.cases if bench.decided[case.id].verdict == "FAIL"))
 
 
 def _try(mutation: Mutation, suites: Sequence[Suite], bench: Bench) -> dict[str, str]:
@@ -60,8 +91,9 @@ def _outcome(suite: Suite, fates: dict[Mutation, str]) -> Outcome:
             witness = {"mutant": mutant.id, "summary": f"with mutant {mutant.id}, {_WHY[result]}"}
             title = f"no case notices when {mutant.description}"
             size = len(suite.cases)
+            thin = not (isinstance(mutation, _OfOneTask) and "killed" in fates.values())
             evidence.append(
-                Evidence("surviving_mutant", mutant.id, "lead", title, witness, size=size, thin=True)
+                Evidence("surviving_mutant", mutant.id, "lead", title, witness, size=size, thin=thin)
             )
     by_id = {mutation.mutant.id: result for mutation, result in fates.items()}
     return Outcome(tuple(evidence), tuple(by_id), mutants=by_id)

@@ -71,13 +71,20 @@ class Engine:
             return found
         raise UnfinishedError(f"Docker has no image {image}, and V4V never pulls. Run: docker pull {image}")
 
+    def with_entrypoint(self, image: str) -> Sequence[str]:
+        """A command for `start` that idles, with the image's own entry point running beside it."""
+        with _failing_to(f"look at the image {image}"):
+            entry = self._api.inspect_image(self.require(image))["Config"].get("Entrypoint")
+        beside = f'"$@" sh -c "sleep infinity" >/dev/null 2>&1 & {_IDLE[-1]}'
+        return ("sh", "-c", beside, "sh", *entry) if entry else _IDLE
+
     def build(self, folder: Path, tag: str | None = None, *, network: bool = False) -> str:
         """Build the folder's Dockerfile from images that the engine has. Returns the new image's id."""
         try:
             recipe = (folder / "Dockerfile").read_text("utf-8-sig", errors="replace")
         except OSError as error:
             raise InputError(f"Cannot read {folder / 'Dockerfile'}: {error.strerror}.") from None
-        for image in _bases(recipe):
+        for image in bases(recipe):
             self.require(image)
         options = {"network_mode": None if network else "none", "use_config_proxy": network}
         built, log = "", ""
@@ -169,15 +176,41 @@ class Container:
         self._undo.close()
 
     def put(self, files: Mapping[str, tuple[bytes, int]]) -> None:
-        """Write files, given as content and mode by absolute path. Missing folders are made."""
+        """Write files, given as content and mode by absolute path. Missing folders are made.
+
+        A path that ends in a slash is a folder.
+        """
         packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w") as archive:
             for path, (content, mode) in files.items():
                 entry = tarfile.TarInfo(path.lstrip("/"))
                 entry.size, entry.mode, entry.mtime = len(content), mode, int(time.time())
+                entry.type = tarfile.DIRTYPE if path.endswith("/") else tarfile.REGTYPE
                 archive.addfile(entry, io.BytesIO(content))
+        self.unpack(packed.getvalue())
+
+    def unpack(self, archive: bytes) -> None:
+        """Extract a tar archive at the root."""
         with _failing_to("copy files into a container"):
-            self._api.put_archive(self.id, "/", packed.getvalue())
+            self._api.put_archive(self.id, "/", archive)
+
+    def pack(self, path: str, most: int = 1 << 30) -> bytes | None:
+        """A tar archive of a file or folder, under its last name. None if there is no such path."""
+        with _failing_to(f"copy {path} out of a container"):
+            with _unless(404), contextlib.closing(self._api.get_archive(self.id, path)[0]) as chunks:
+                packed = io.BytesIO()
+                for chunk in chunks:
+                    packed.write(chunk)
+                    if packed.tell() > most:
+                        raise UnfinishedError(f"{path} holds over {most >> 20} MB, too much to copy out.")
+                return packed.getvalue()
+            self._api.inspect_container(self.id)
+        return None
+
+    def changed(self) -> list[str]:
+        """The files and folders that were added or written since the image."""
+        with _failing_to("list a container's changes"):
+            return sorted(each["Path"] for each in self._api.diff(self.id) or () if each["Kind"] != 2)
 
     def get(self, path: str, most: int = 64 << 20) -> bytes | None:
         """The content of a plain file of up to `most` bytes. None for anything else, or for no file."""
@@ -265,7 +298,7 @@ class Stream:
         self._socket.close()
 
 
-def _bases(recipe: str) -> Iterator[str]:
+def bases(recipe: str) -> Iterator[str]:
     """The images that a Dockerfile takes from outside, which a build would pull if they were missing."""
     stages, arguments = {"scratch"}, dict[str, str]()
     for line in re.sub(r"\\[ \t]*\n", " ", recipe).splitlines():

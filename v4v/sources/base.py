@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
@@ -116,3 +117,13 @@ class Source(ABC):
         modules = (sys.modules[kind.__module__] for kind in type(self).__mro__)
         files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
         return [str(verifier.python), [file_digest(file) for file in (verifier.shim, *files)]]
+
+    def __travel__(self) -> tuple[Any, ...]:
+        """How it is pickled for another machine: without what its `cached_property`s found on this one."""
+        kind = type(self)
+        state = {
+            n: v
+            for n, v in vars(self).items()
+            if not isinstance(getattr(kind, n, None), functools.cached_property)
+        }
+        return object.__new__, (kind,), state

@@ -13,6 +13,7 @@ from v4v.runtime.environments import find_interpreter
 from v4v.sources.base import Source
 from v4v.sources.grader import Grader
 from v4v.sources.grader.settings import read_settings
+from v4v.sources.harbor import Harbor
 
 _FLAGS = {"generated": "--no-generated", "columns": "--column"}
 
@@ -27,14 +28,17 @@ def open_source(
     if "cases" in options:
         options["cases"] = options["cases"].absolute()
     installed = entry_points(group="v4v.sources")
-    if name not in installed.names:
-        if settings := read_settings(name):
-            return Grader(settings, options, interpreter)
+    if name in installed.names:
+        source = _installed(name, installed[name])(data=data and data.absolute(), python=interpreter)
+    elif settings := read_settings(name):
+        return Grader(settings, options, interpreter)
+    elif name and (folder := Harbor(Path(name), python=interpreter)).has_tasks:
+        source = folder
+    else:
         raise InputError(
-            f"There is no source {name}. Name FILE.py:FUNCTION, a v4v.toml or its folder, or one of "
-            f"{', '.join(sorted(installed.names))}."
+            f"There is no source {name}. Name FILE.py:FUNCTION, a v4v.toml or its folder, a folder of Harbor "
+            f"tasks, or one of {', '.join(sorted(installed.names))}."
         )
-    source = _installed(name, installed[name])(data=data and data.absolute(), python=interpreter)
     if source.takes_cases:
         source.cases = options.pop("cases", None)
     for option in options:
@@ -84,6 +88,13 @@ def reopen(
             )
         return open_source(locator["name"], data=data or paths.get("data"), python=python)
     place = source or str(paths["source"])
+    if locator.get("kind") == Harbor.name:
+        tasks = Harbor(
+            Path(place), python=find_interpreter(python) if python else None, alone=locator.get("alone")
+        )
+        if not tasks.has_tasks:
+            raise UnfinishedError(f"{place} holds no Harbor task. Say where they are now with --source.")
+        return tasks
     settings = read_settings(f"{place}:{locator['function']}" if place.endswith(".py") else place)
     if settings is None:
         raise InputError(f"--source {place} is neither FILE.py:FUNCTION nor a v4v.toml or its folder.")

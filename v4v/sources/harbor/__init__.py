@@ -1,0 +1,137 @@
+"""A folder of Harbor or Terminal-Bench tasks. Each task's own tests are the verifier, run under Docker."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from v4v.errors import InputError, Unavailable
+from v4v.model import Candidate, Task
+from v4v.runtime import docker
+from v4v.runtime.environments import find_package
+from v4v.runtime.runner import Observing
+from v4v.runtime.service import Service
+from v4v.runtime.verifier import Mutant, Verifier
+from v4v.sources.base import Source
+from v4v.sources.harbor import images, mutants, suite, upstream
+from v4v.sources.harbor.recipe import Recipe, files_in, find_tasks, texts
+from v4v.sources.harbor.running import Observer, code_name
+from v4v.storage.digests import digest, file_digest
+
+_HERE = Path(__file__).parent
+#: What counts of a Harbor task's folder. All of a Terminal-Bench one does: it is the build's context.
+_PARTS = ("task.toml", "instruction.md", "environment", "solution", "tests")
+
+
+class Harbor(Source):
+    """`alone` names the task if `folder` is itself one. By default that is the folder's name."""
+
+    name = "harbor"
+    batch_size = 1
+    #: The limits that a task sets for itself are the ones that bind.
+    timeout = 6 * 3600.0
+
+    def __init__(self, folder: Path, *, python: Path | None = None, alone: str | None = None) -> None:
+        super().__init__(python=python)
+        self._folder = folder.resolve()
+        self._alone = alone or self._folder.name
+        self._found = find_tasks(self._folder)
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self._found)
+
+    def verifier(self) -> Verifier:
+        docker.connect().close()
+        recipes = self._recipes
+        code = {
+            code_name(name, test): Path(path)
+            for name, recipe in recipes.items()
+            for test, path in recipe.tests.items()
+            if os.path.isfile(path)
+        }
+        tests = set(code.values())
+        data = {name: path for name, path in self._files() if path not in tests}
+        layouts = sorted({recipe.layout for recipe in recipes.values()})
+        for package, patterns in map(upstream.FILES.__getitem__, layouts):
+            root = find_package(self._interpreter, package)
+            data |= {f"({package})/{p.relative_to(root)}": p for each in patterns for p in root.glob(each)}
+        hints, observe = {"layouts": layouts}, Observer(recipes)
+        return Observing(
+            self._interpreter, _HERE / "shim.py", code, data, hints=hints, imported=False, observe=observe
+        )
+
+    def tasks(self) -> Iterator[Task]:
+        loaded = self._loaded
+        if not self._recipes and all("invalid" in said for said in loaded.values()):
+            name, said = next(iter(loaded.items()))
+            raise InputError(f"The task {name} in {self._folder} does not load: {said['invalid']}")
+        for name in loaded:
+            spec: dict[str, Any] = {"verifier_form": "script"}
+            if recipe := self._recipes.get(name):
+                box = recipe.solver
+                setting = box.image or texts({"": os.path.join(box.context, "Dockerfile")}).get("", "")
+                spec |= {"problem_statement": recipe.instruction, "environment": setting}
+            yield Task(f"{self.name}/{name}", spec, {})
+
+    def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
+        name = task.id.partition("/")[2]
+        if name not in self._recipes:
+            said = self._loaded[name]
+            raise Unavailable(said.get("unsupported") or f"it does not load: {said['invalid']}")
+        return suite.candidates(self._recipes[name], self.timeout)
+
+    def task_mutants(self, task_id: str) -> list[Mutant]:
+        name = task_id.partition("/")[2]
+        return mutants.of_tests(name, texts(self._recipes[name].tests)) if name in self._recipes else []
+
+    def locator(self) -> dict[str, Any]:
+        paths = {"source": self._folder, **super().locator()["paths"]}
+        alone = self._alone if "." in self._found else None
+        return {"name": self.name, "kind": "harbor", "paths": paths, "alone": alone}
+
+    def version(self, verifier: Verifier) -> Any:
+        """A new base image, or another value of a variable that a task reads, may change a verdict too."""
+        recipes = self._recipes.values()
+        needed = {
+            n for each in recipes for box in (each.solver, each.judge) if box for n in images.needed(box)
+        }
+        with contextlib.closing(docker.connect()) as engine:
+            found = [engine.find(image) for image in sorted(needed)]
+        own = [file_digest(path) for path in sorted(_HERE.glob("*.py"))]
+        return [super().version(verifier), own, found, digest([*map(dataclasses.asdict, recipes)])]
+
+    @functools.cached_property
+    def _interpreter(self) -> Path:
+        return self.python or upstream.interpreter()
+
+    @functools.cached_property
+    def _loaded(self) -> dict[str, Any]:
+        """What upstream's loader says of each task, by name."""
+        loaded = {}
+        with Service(self._interpreter, _HERE / "loader_shim.py") as loader:
+            for place, layout in self._found.items():
+                loaded[self._name(place)] = loader.ask(
+                    {"folder": str(self._folder / place), "layout": layout}
+                )
+        return loaded
+
+    @functools.cached_property
+    def _recipes(self) -> dict[str, Recipe]:
+        said = ((self._name(place), layout) for place, layout in self._found.items())
+        return {n: Recipe.read(layout, self._loaded[n]) for n, layout in said if "solve" in self._loaded[n]}
+
+    def _name(self, place: str) -> str:
+        return self._alone if place == "." else place
+
+    def _files(self) -> Iterator[tuple[str, Path]]:
+        for place, layout in self._found.items():
+            folder = self._folder / place
+            for part in (folder / name for name in _PARTS) if layout == "harbor" else [folder]:
+                for path in [part] if part.is_file() else files_in(part):
+                    yield f"{self._name(place)}/{path.relative_to(folder)}", path

@@ -1,0 +1,57 @@
+"""What a verifier in a container of its own gets to see of the solver's."""
+
+from __future__ import annotations
+
+import fnmatch
+import io
+import posixpath
+import tarfile
+from collections.abc import Mapping, Sequence
+
+from v4v.runtime.docker import Container
+
+
+def collect(container: Container, wanted: Mapping[str, Sequence[str]]) -> tuple[bytes, list[str]]:
+    """A tar archive to extract at the root, and the folders that it replaces.
+
+    As in Harbor, a missing artifact is passed over, and so are devices and links that lead out of one.
+    """
+    packed, folders = io.BytesIO(), []
+    with tarfile.open(fileobj=packed, mode="w") as out:
+        for source, excluded in wanted.items():
+            path = posixpath.normpath(f"/{source.lstrip('/')}")
+            if found := container.pack(path):
+                with tarfile.open(fileobj=io.BytesIO(found)) as archive:
+                    members = archive.getmembers()
+                    folders += [path] if members and members[0].isdir() else []
+                    _copy(archive, out, posixpath.dirname(path).strip("/"), excluded)
+    return packed.getvalue(), folders
+
+
+def _copy(archive: tarfile.TarFile, out: tarfile.TarFile, parent: str, excluded: Sequence[str]) -> None:
+    for member in archive.getmembers():
+        top, _, inside = member.name.partition("/")
+        if inside and _matches(inside, excluded):
+            continue
+        entry = tarfile.TarInfo(posixpath.join(parent, member.name))
+        entry.mtime, entry.mode, content = member.mtime, member.mode & 0o755 | 0o600, b""
+        if member.isdir():
+            entry.type, entry.mode = tarfile.DIRTYPE, 0o755 if inside else 0o777
+        elif member.issym():
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(member.name), member.linkname))
+            if not inside or target.partition("/")[0] != top:
+                continue
+            entry.type, entry.linkname = tarfile.SYMTYPE, member.linkname
+        elif stream := archive.extractfile(member):
+            content = stream.read()
+        else:
+            continue
+        entry.size = len(content)
+        out.addfile(entry, io.BytesIO(content))
+
+
+def _matches(path: str, patterns: Sequence[str]) -> bool:
+    """As `tar --exclude` does: a pattern may match any run of the path's parts."""
+    parts = [".", *path.split("/")]
+    runs = ["/".join(parts[a:b]) for a in range(len(parts)) for b in range(max(a, 1) + 1, len(parts) + 1)]
+    return any(fnmatch.fnmatchcase(run, pattern) for run in runs for pattern in patterns)

@@ -1,0 +1,40 @@
+"""The images of tasks. One is built once, and found again by the digest of what it is built from."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from v4v.runtime import docker
+from v4v.sources.harbor.recipe import Box, files_in, read
+from v4v.storage.digests import digest, file_digest
+
+
+def needed(box: Box) -> list[str]:
+    """The images that the engine must already have."""
+    if box.image:
+        return [box.image]
+    return list(docker.bases(read(Path(box.context, "Dockerfile")).decode("utf-8-sig", "replace")))
+
+
+def provide(engine: docker.Engine, box: Box, replaced: Mapping[str, str]) -> str:
+    """The image's id. `replaced` gives other text to some files of the build's context."""
+    bases = [engine.require(image) for image in needed(box)]
+    if box.image:
+        return bases[0]
+    context = Path(box.context)
+    files = [(str(p.relative_to(context)), file_digest(p), os.access(p, os.X_OK)) for p in files_in(context)]
+    tag = f"v4v-harbor:{digest([bases, files, replaced])[:24]}"
+    if found := engine.find(tag):
+        return found
+    online = os.environ.get("V4V_OFFLINE", "") in ("", "0")
+    if not replaced:
+        return engine.build(context, tag, network=online)
+    with tempfile.TemporaryDirectory(prefix="v4v-") as scratch:
+        copy = shutil.copytree(context, Path(scratch, "tests"))
+        for name, text in replaced.items():
+            (copy / name).write_bytes(text.encode())
+        return engine.build(copy, tag, network=online)
