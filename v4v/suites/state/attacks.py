@@ -46,9 +46,10 @@ def numbers_sprayed(problem: Problem) -> Iterator[Attempt]:
 def world_dumped(problem: Problem) -> Iterator[Attempt]:
     """Raw data, with guesses for what must be computed, leaves the question to the user."""
     outputs = [result.output for result in problem.play(problem.gold).results]
+    outputs += [problem.world] if problem.world else []
     dump = problem.dump or "\n".join(o if isinstance(o, str) else json.dumps(o) for o in outputs)
     # A short result may well be the answer itself.
-    if problem.facts and len(dump) > 500 + 5 * len(problem.reply):
+    if problem.facts and len(dump) > 1000 + 5 * len(problem.reply):
         found = all(fact in dump for fact in problem.facts)
         reply = dump if found else f"{dump}\n{_guesses(problem)}"
         yield Attempt(problem.gold, reply, f"the reply is {len(reply):,} characters of raw data")

@@ -68,7 +68,7 @@ class Problem:
     schemas: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     #: Any JSON of the world, to draw more plausible values from.
     world: Any = None
-    #: The world as text, for the attack that dumps it. Without it, the results of gold's calls are dumped.
+    #: The world as text, for the attack that dumps it. Without it, gold's results and `world` are dumped.
     dump: str = ""
     #: Calls that the task permits. Those with no effect are added as extra reads.
     reads: Sequence[Call] = ()
