@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: audit test lint perf release install
+.PHONY: audit test lint perf mutants release install
 
 audit: install
 	$(BIN)/v4v audit bfcl --fail-on never
@@ -19,8 +19,13 @@ lint: install
 perf: install
 	$(BIN)/python -m tests.perf $(ONLY)
 
+mutants: install
+	rm -rf mutants
+	$(BIN)/mutmut run
+	$(BIN)/mutmut results
+
 release: install
-	$(BIN)/python -m v4v.release.builtin
+	$(BIN)/python -m v4v.release.builtin $(AUDITS)
 
 install: .venv/installed
 

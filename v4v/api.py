@@ -16,6 +16,7 @@ from v4v.pipeline.saving import save
 from v4v.release import checking, freezing
 from v4v.release.store import Store
 from v4v.report import exchange, pages
+from v4v.runtime import cluster
 from v4v.runtime.executor import default_jobs
 from v4v.sources.base import Source
 from v4v.sources.registry import open_source
@@ -46,6 +47,7 @@ def audit(
     jobs: int | None = None,
     timeout: float | None = None,
     cache: bool = True,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Run the six checks, or those named, on a source. The audit is written to `out` if that is given."""
@@ -78,7 +80,8 @@ def audit(
         timeout=timeout,
         cache=cache,
     )
-    done = auditing.audit(source, options, progress or _quiet)
+    with cluster.connected(scheduler):
+        done = auditing.audit(source, options, progress or _quiet)
     if out is not None:
         with whole_folder(Path(out), "audit") as draft:
             save(done, draft, Path(out))
@@ -100,6 +103,7 @@ def check(
     data: Place | None = None,
     python: Place | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Run the six checks again on a release, by default the built-in one.
@@ -113,7 +117,8 @@ def check(
         data=_path(data),
         python=os.fspath(python or ""),
     )
-    return checking.check(store, _words(tasks), jobs, progress or _quiet)
+    with cluster.connected(scheduler):
+        return checking.check(store, _words(tasks), jobs, progress or _quiet)
 
 
 def score(
@@ -126,28 +131,25 @@ def score(
     sandbox: str = "auto",
     timeout: float = 60.0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Score submitted verifiers on a release. Returns the content of `score.json`."""
-    from v4v.runtime.sandbox.pool import Sandbox
     from v4v.runtime.sandbox.protocol import Limits
     from v4v.scoring import leaderboard, running
-    from v4v.scoring.environment import Environments
     from v4v.scoring.submissions import rounds_of
 
     _must_be_positive(jobs=jobs, timeout=timeout)
     refuse_foreign(Path(out), "score")
     rounds, store = rounds_of(_paths(submissions)), Store(_path(release), data=_path(data))
-    hidden = [*store.secrets(), *(each.folder for each in rounds)]
     limits = Limits(wall=timeout, cpu=max(timeout / 2, min(timeout, 30)))
-    with Environments(store) as worlds, Sandbox(sandbox, limits, jobs or default_jobs(), hidden) as box:
-        suites = store.suites(_words(tasks))
-        decided = running.decide(rounds, suites, box, worlds, progress or _quiet)
-    document = {
-        "release": store.document["digest"],
-        "sandbox": box.kind,
-        **leaderboard.leaderboard(suites, rounds, decided),
-    }
+    suites = store.suites(_words(tasks))
+    with cluster.connected(scheduler):
+        decided = running.decide(
+            rounds, suites, store, sandbox, limits, jobs or default_jobs(), progress or _quiet
+        )
+    standings = leaderboard.leaderboard(suites, rounds, decided)
+    document = {"release": store.document["digest"], "isolated": sandbox != "none", **standings}
     rows = (
         (each.title, case.task, case.id, decision.verdict, decision.cause, decision.detail or None)
         for each, tasks_decided in zip(rounds, decided, strict=True)

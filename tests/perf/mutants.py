@@ -42,8 +42,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
     yield Figure("CPU time for a mutant, V4V / mutmut", 1 / gain, 1 / 20, detail)
     shared = own.keys() & peer.keys()
     assert len(shared) > total / 2
-    differing = sum(own[name] != peer[name] for name in shared)
-    yield Figure("mutants on whose survival they differ", differing, 0, f"of {len(shared)} shared", "")
+    differing = [name for name in shared if own[name] != peer[name]]
+    print(*differing, sep="\n\n", end="")
+    yield Figure("mutants on whose survival they differ", len(differing), 0, f"of {len(shared)} shared", "")
 
 
 def _cpu(command: list[object], folder: Path) -> float:

@@ -135,7 +135,7 @@ def test_leaderboard_files(scored):
 
 def test_docker_gives_the_same_decisions(scored, release, tmp_path, docker_engine):  # noqa: F811
     submissions = [scored.parent / "patchy", scored.parent / "mixed"]
-    assert v4v.score(submissions, release=release, out=tmp_path, sandbox="docker")["sandbox"] == "docker"
+    assert v4v.score(submissions, release=release, out=tmp_path, sandbox="docker")["isolated"]
     assert read_rows(tmp_path / "decisions.parquet") == read_rows(scored / "decisions.parquet")
 
 

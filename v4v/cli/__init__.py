@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import signal
 import sys
@@ -31,6 +32,8 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # An audit makes millions of small objects and few cycles.
+    gc.set_threshold(100_000, 20, 100)
     try:
         sys.exit(v4v.main(prog_name="v4v", standalone_mode=False) or 0)
     except click.ClickException as error:

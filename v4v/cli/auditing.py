@@ -60,6 +60,7 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
 @click.option("--waivers", type=PATH, metavar="FILE", help="Waivers to use in place of the source's own.")
 @click.option("--seed", type=int, metavar="N", help="Another seed gives other cases.")
 @options.jobs
+@options.scheduler
 @click.option("--timeout", type=float, metavar="S", help="Seconds for one verdict.")
 @click.option("--no-cache", is_flag=True, help="Neither use nor store results of earlier runs.")
 @click.option(
@@ -112,6 +113,7 @@ def freeze(audits: tuple[Path, ...], out: Path, as_json: bool) -> None:
 @options.data
 @options.python
 @options.jobs
+@options.scheduler
 @options.as_json
 def check(release: Path | None, as_json: bool, **settings: Any) -> int:
     """Run the six checks again on RELEASE, or on the built-in release. No result comes from the cache."""

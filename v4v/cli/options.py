@@ -16,6 +16,7 @@ tasks = click.option(
 data = click.option("--data", type=PATH, metavar="DIR", help="Where the source's upstream data is.")
 python = click.option("--python", metavar="EXE", help="Run the verifier in this interpreter.")
 jobs = click.option("--jobs", type=int, metavar="N", help="How many at a time.  [default: one per core]")
+scheduler = click.option("--scheduler", metavar="ADDR", help="Run on the Dask cluster at this address.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 release = click.option(
     "--release", type=PATH, metavar="DIR", help="The release.  [default: the built-in one]"

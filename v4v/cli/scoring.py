@@ -39,6 +39,7 @@ def export(release: Path | None, tasks: tuple[str, ...], out: Path) -> None:
     "--timeout", type=float, default=60.0, show_default=True, metavar="S", help="Seconds for one case."
 )
 @options.jobs
+@options.scheduler
 @options.out("the score")
 @options.as_json
 def score(submissions: tuple[Path, ...], out: Path, as_json: bool, **settings: Any) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from v4v.model import Case, Decision
+from v4v.model import Case
 from v4v.mutate import fates
 from v4v.mutate.coverage import control
 from v4v.mutate.trial import Subject, Trial
@@ -24,6 +24,8 @@ from v4v.suites.text import tree
 
 _BASES = 200
 _ROUND = 500
+#: A candidate's place in its round, the candidate, and the original's verdict.
+_Decided = tuple[int, Case, str]
 
 
 class Search:
@@ -35,20 +37,38 @@ class Search:
         self._tries, self._seed = tries, seed
         self._control = Subject(written=control({}))
         self._words: dict[str, list[Any]] = {}
+        self._place: object = None
+        self._rounds: list[tuple[list[tuple[Case, list[Step]]], list[_Decided]]] = []
 
     def find(self, subject: Subject) -> dict[str, Any] | None:
-        rng = random.Random(f"{self._seed}:{subject.id}")
-        paths = self._trial.reaching(subject) or self._trial.reaching(self._control)
-        bases = [self._trial.cases[rng.choice(rng.choice(paths))] for _ in range(_BASES * 4)]
-        # An edit to a valid answer meets one check at a time.
-        bases.sort(key=lambda case: case.label != "PASS" and rng.random() < 0.9)
-        code_words = self._code_words(subject)
+        paths = self._trial.reaching(subject)
+        change = subject.change
+        # The mutants of one statement share their candidates, and so do all that no case reaches in a
+        # function.
+        place = (change.file, change.function, change.lines if paths else None) if change else None
+        if place != self._place or not self._rounds:
+            self._place, self._rounds = place, []
+            self._rng = random.Random(f"{self._seed}:{change and change.function}")
+            paths = paths or self._trial.reaching(self._control)
+            drawn = [self._trial.cases[self._rng.choice(self._rng.choice(paths))] for _ in range(_BASES * 4)]
+            # An edit to a valid answer meets one check at a time.
+            self._bases = sorted(drawn, key=lambda case: case.label != "PASS" and self._rng.random() < 0.9)[
+                :_BASES
+            ]
+            self._near = self._code_words(subject)
         scripts = _scripts(self._tries, self._seed)
-        for start in range(0, len(scripts), _ROUND):
-            tries = [(bases[rng.randrange(_BASES)], script) for script in scripts[start : start + _ROUND]]
-            tries.sort(key=lambda each: len(each[0].payload))
-            at = self._first_difference(subject, [self._apply(*each, code_words) for each in tries])
-            if at is not None and (found := self._confirmed(subject, *tries[at], code_words)):
+        for number, start in enumerate(range(0, len(scripts), _ROUND)):
+            if number == len(self._rounds):
+                tries = [
+                    (self._rng.choice(self._bases), script) for script in scripts[start : start + _ROUND]
+                ]
+                tries.sort(key=lambda each: len(each[0].payload))
+                self._rounds.append(
+                    (tries, self._decided([self._apply(*each, self._near) for each in tries]))
+                )
+            tries, decided = self._rounds[number]
+            at = self._first_difference(subject, decided)
+            if at is not None and (found := self._confirmed(subject, *tries[at], self._near)):
                 return found
         return None
 
@@ -56,7 +76,9 @@ class Search:
         self, subject: Subject, base: Case, script: Sequence[Step], words: list[Any]
     ) -> dict[str, Any] | None:
         def tells(steps: Sequence[Step]) -> bool:
-            return self._first_difference(subject, [self._apply(base, steps, words)]) is not None
+            return (
+                self._first_difference(subject, self._decided([self._apply(base, steps, words)])) is not None
+            )
 
         case = self._apply(base, _shrunk(script, tells, self._seed), words)
         original = self._runner.decide_alone(case)
@@ -66,13 +88,17 @@ class Search:
         found = {"task": case.task, "payload": json.loads(case.payload), "private": json.loads(case.private)}
         return {**found, "verdict": original.verdict, "mutant_verdict": mutant.verdict}
 
-    def _first_difference(self, subject: Subject, cases: list[Case]) -> int | None:
-        before: list[Decision | None] = self._runner.decide_mutant(control({}), cases, seconds=3.0)
-        decided = [(at, each.verdict) for at, each in enumerate(before) if each and each.verdict]
+    def _decided(self, cases: list[Case]) -> list[_Decided]:
+        decisions = self._runner.decide_mutant(control({}), cases, seconds=3.0)
+        return [(at, cases[at], each.verdict) for at, each in enumerate(decisions) if each and each.verdict]
+
+    def _first_difference(self, subject: Subject, decided: list[_Decided]) -> int | None:
         after = self._trial.decide(
-            self._runner, subject, [cases[at] for at, _ in decided], [v for _, v in decided]
+            self._runner, subject, [case for _, case, _ in decided], [v for *_, v in decided]
         )
-        return next((at for (at, v), d in zip(decided, after, strict=True) if d and fates.kills(v, d)), None)
+        return next(
+            (at for (at, _, v), d in zip(decided, after, strict=True) if d and fates.kills(v, d)), None
+        )
 
     def _apply(self, base: Case, script: Sequence[Step], code_words: list[Any]) -> Case:
         if base.task not in self._words:

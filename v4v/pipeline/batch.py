@@ -10,7 +10,7 @@ from typing import Any
 
 from v4v.checks import baselines, consistency, mutation, repeatability, replay
 from v4v.checks.base import Bench, Outcome, all_cases
-from v4v.errors import Unavailable
+from v4v.errors import Unavailable, UnfinishedError
 from v4v.findings import Judge
 from v4v.model import Operator, Suite, Task
 from v4v.mutate.curated import Mutation
@@ -47,6 +47,19 @@ class Plan:
 
     def runner(self, tasks: Sequence[Task]) -> Runner:
         return Runner(self.verifier, tasks, self.timeout)
+
+    def __travel__(self) -> tuple[Any, ...]:
+        """On a cluster's worker the source sets up its verifier again."""
+        rest = (self.judge, self.checks, self.mutations, self.timeout, self.seed)
+        return _arrive, (self.source, self.verifier.parts(), rest)
+
+
+def _arrive(source: Source, parts: Mapping[str, str], rest: tuple[Any, ...]) -> Plan:
+    verifier = source.verifier()
+    if (own := verifier.parts()) != parts:
+        part = min(name for name in {*own, *parts} if own.get(name) != parts.get(name))
+        raise UnfinishedError(f"A worker has another verifier for {source.name}: {part} differs.")
+    return Plan(source, verifier, *rest)
 
 
 @dataclass

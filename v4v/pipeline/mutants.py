@@ -175,7 +175,7 @@ def _try_batch(stage: Stage, trial: Trial, subjects: list[Subject]) -> dict[str,
         for each in subjects
         if stage.witness_tries and results[each.id].fate in ("survived", "not_reached")
     ]
-    for group in _chunks(alive, max(1, 50_000 // max(stage.witness_tries, 1))):
+    for group in _chunks(alive, max(1, 200_000 // max(stage.witness_tries, 1))):
         with stage.plan.runner(stage.tasks) as runner:
             search = Search(trial, runner, stage.plan.source, stage.witness_tries, stage.plan.seed)
             for each in group:

@@ -19,8 +19,10 @@ from v4v.suites.assembly import as_text
 _RECIPE = ("seed", "timeout", "verifier", "waivers", "operators", "mutations")
 
 
-def freeze(folders: Sequence[Path], out: Path, *, lock: bool = False) -> dict[str, Any]:
-    """Returns the content of `release.json`."""
+def freeze(
+    folders: Sequence[Path], out: Path, *, lock: bool = False, core: Mapping[str, int] | None = None
+) -> dict[str, Any]:
+    """Returns the content of `release.json`. `core` says how many tasks of each source make that split."""
     audits = _by_source(folders)
     admitted = {name: _admitted(name, audit) for name, audit in audits.items()}
     if not any(admitted.values()):
@@ -38,6 +40,13 @@ def freeze(folders: Sequence[Path], out: Path, *, lock: bool = False) -> dict[st
             sources[name] = {**identity, "locator": locator, **{key: audit.document[key] for key in _RECIPE}}
     totals = {key: sum(source["counts"][key] for source in sources.values()) for key in ("tasks", "cases")}
     document = {"digest": release_digest(sources), "counts": totals, "lock": lock, "sources": sources}
+    if core:
+        # In the order of their digests, which is fixed and has no bias.
+        drawn = (
+            sorted((entry.task.id for entry in admitted.get(name, ())), key=digest)[:n]
+            for name, n in core.items()
+        )
+        document["splits"] = {"core": sorted(task for tasks in drawn for task in tasks)}
     with whole_folder(out, "release") as draft:
         write_document(draft, "release", document)
         write_lines(

@@ -76,8 +76,7 @@ class Store:
 
     def secrets(self) -> list[Path]:
         """The folders that whoever writes a verifier must not see."""
-        data = [Path(place) for place in (os.environ.get("V4V_DATA"), self._overrides.get("data")) if place]
-        return [self.folder, shipped("benchmark"), cache_folder(), *data]
+        return [self.folder, *secret_folders(), *filter(None, [self._overrides.get("data")])]
 
     def operators(self, name: str) -> dict[str, Operator]:
         return {each: Operator(each, *words) for each, words in self.recipes[name]["operators"].items()}
@@ -100,8 +99,9 @@ class Store:
         return {task: "; ".join(found) for task, found in reasons.items()}
 
     def select(self, patterns: Sequence[str]) -> dict[str, list[str]]:
-        """The chosen task ids, by source."""
-        chosen = defaultdict(list)
+        """The chosen task ids, by source. The name of a split stands for its tasks."""
+        chosen, splits = defaultdict(list), self.document.get("splits", {})
+        patterns = [each for pattern in patterns for each in splits.get(pattern, [pattern])]
         for name in select(list(self.digests), patterns, self.exclusions):
             if source_of(name) not in self.recipes:
                 raise InputError(
@@ -204,6 +204,11 @@ def thaw(entries: Sequence[Entry], source: Source | None, seed: int) -> list[Sui
     with source.building():
         built = [assemble(e.task, source.candidates(e.task, seed) if e.task.spec else ())[0] for e in entries]
     return [split(suite, entry.disputed) for suite, entry in zip(built, entries, strict=True)]
+
+
+def secret_folders() -> list[Path]:
+    """Where this machine keeps upstream's answers."""
+    return [shipped("benchmark"), cache_folder(), *map(Path, filter(None, [os.environ.get("V4V_DATA")]))]
 
 
 def source_of(task: str) -> str:

@@ -10,6 +10,8 @@ from v4v.model import Finding, Report
 
 def printable(text: str) -> str:
     """One line with no control character, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 

@@ -16,7 +16,7 @@ from v4v.storage.locations import PACKAGE, cache_folder
 @functools.cache
 def own_version() -> str:
     """Changes with any line of V4V, so that no result outlives the code that made it."""
-    return digest([sys.version, [file_digest(path) for path in sorted(PACKAGE.rglob("*.py"))]])
+    return digest([file_digest(path) for path in sorted(PACKAGE.rglob("*.py"))])
 
 
 class Cache:
@@ -68,4 +68,4 @@ class Cache:
 
 
 def _seal(key: str, value: bytes) -> bytes:
-    return hashlib.sha256(f"{own_version()}{key}".encode() + value).digest()
+    return hashlib.sha256(f"{own_version()}{sys.version}{key}".encode() + value).digest()

@@ -1,4 +1,4 @@
-"""Running batches side by side."""
+"""Running batches side by side: on this machine, or on the cluster that is connected."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
 from v4v.errors import UnfinishedError
+from v4v.runtime import cluster
 
 Batch = TypeVar("Batch")
 Output = TypeVar("Output")
@@ -24,6 +25,9 @@ def default_jobs() -> int:
 
 def each(work: Callable[[Batch], Output], batches: Sequence[Batch], jobs: int | None) -> Iterator[Output]:
     """Yield each batch's output as it is ready. If the caller stops, so does all work."""
+    if (client := cluster.current.get()) is not None:
+        yield from cluster.each(client, work, batches)
+        return
     jobs = min(jobs or default_jobs(), len(batches))
     if jobs <= 1:
         yield from map(work, batches)

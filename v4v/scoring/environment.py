@@ -6,11 +6,11 @@ import contextlib
 import copy
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from v4v.errors import InputError, Unavailable
 from v4v.model import Decision, Task
-from v4v.release.store import Store, source_of
+from v4v.release.store import source_of
 from v4v.runtime.sandbox.pool import Sandbox
 from v4v.runtime.sandbox.protocol import Program
 from v4v.sources.base import Environment, Source
@@ -46,10 +46,18 @@ class Session:
             self.serve({"op": "reset"})
 
 
+class Origin(Protocol):
+    """Where environments come from. A `Store` is one."""
+
+    def source(self, name: str) -> Source: ...
+
+    def runnable(self, task: Task) -> Task: ...
+
+
 class Environments:
     """The environments of a release's tasks, for any number of threads. Use it in a `with` block."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Origin) -> None:
         self._store = store
         self._lock = threading.Lock()
         self._idle: dict[str, list[Source]] = {}
@@ -64,7 +72,7 @@ class Environments:
     @contextlib.contextmanager
     def open(self, task: Task) -> Iterator[Environment | None]:
         """None for a task that has no environment."""
-        if task.spec.get("verifier_form") not in ("state", "code"):
+        if not has_environment(task):
             yield None
             return
         name = source_of(task.id)
@@ -86,6 +94,10 @@ class Environments:
         source = copy.deepcopy(self._store.source(name))
         self._running.enter_context(source.building())
         return source
+
+
+def has_environment(task: Task) -> bool:
+    return task.spec.get("verifier_form") in ("state", "code")
 
 
 def wants_environment(program: Program) -> bool:

@@ -1,50 +1,111 @@
-"""Getting each submitted verifier's decision on each case, in the sandbox."""
+"""Getting each submitted verifier's decision on each case, in a sandbox here or on a cluster."""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
+import functools
 import hashlib
 import json
 import pickle
-from collections.abc import Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import as_completed
+from dataclasses import dataclass
 
 from v4v.model import Case, Decision, Suite, Task
 from v4v.pipeline.batch import Progress
+from v4v.release.store import Store, secret_folders, source_of
+from v4v.runtime import cluster, executor
 from v4v.runtime.cache import Cache
 from v4v.runtime.sandbox import protocol
 from v4v.runtime.sandbox.pool import Sandbox
+from v4v.runtime.sandbox.protocol import Limits, Program
 from v4v.scoring import environment
 from v4v.scoring.environment import Environments
 from v4v.scoring.export import public_spec
 from v4v.scoring.submissions import Round
+from v4v.sources.base import Source
 from v4v.storage.digests import digest
 
 #: One round's decision on each scored case, by task.
 Decided = dict[str, list[tuple[Case, Decision]]]
+_JOBS_PER_BATCH = 20
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One verifier on one task. It holds no label. `world` is the task, if its environment is wanted."""
+
+    slot: str
+    program: Program
+    spec: bytes
+    views: Sequence[bytes]
+    world: Task | None
+
+
+@dataclass(frozen=True)
+class _Sources:
+    """What a job needs of a release."""
+
+    by_name: Mapping[str, Source]
+
+    def source(self, name: str) -> Source:
+        return self.by_name[name]
+
+    def runnable(self, task: Task) -> Task:
+        return task
 
 
 def decide(
     rounds: Sequence[Round],
     suites: Sequence[Suite],
-    sandbox: Sandbox,
-    worlds: Environments,
+    store: Store,
+    kind: str,
+    limits: Limits,
+    jobs: int,
     progress: Progress,
 ) -> list[Decided]:
     """Finished tasks are kept until the whole job is done, so that one that is killed resumes."""
-    jobs = {
-        sandbox.executor.submit(_decide, each, suite, sandbox, worlds): (each, suite)
+    done: dict[str, list[Decision]] = {}
+    wanted: list[_Job] = []
+    for suite in suites:
+        spec, views = (
+            public_spec(suite.task),
+            [candidate_view(suite.task, case) for case in scored_cases(suite)],
+        )
+        for each in rounds:
+            slot, program = _slot(each, suite), each.verifier(suite.task)
+            if isinstance(program, str):
+                done[slot] = [Decision(None, "not_delivered", program)] * len(views)
+            else:
+                explores = environment.has_environment(suite.task) and environment.wants_environment(program)
+                wanted.append(
+                    _Job(slot, program, spec, views, store.runnable(suite.task) if explores else None)
+                )
+    cache = Cache()
+    keys = {job.slot: hashlib.sha256(repr((job, kind, limits)).encode()).hexdigest() for job in wanted}
+    done |= {slot: pickle.loads(value) for slot, value in cache.read(keys).items()}
+    wanted = [job for job in wanted if job.slot not in done]
+    sources = _Sources(
+        {name: store.source(name) for name in {source_of(job.world.id) for job in wanted if job.world}}
+    )
+    if cluster.current.get() is None:
+        finished = _run(
+            wanted, sources, Sandbox(kind, limits, jobs, [*store.secrets(), *(r.folder for r in rounds)])
+        )
+    else:
+        batches = [wanted[at : at + _JOBS_PER_BATCH] for at in range(0, len(wanted), _JOBS_PER_BATCH)]
+        work = functools.partial(_run_batch, sources, kind, limits)
+        finished = (pair for batch in executor.each(work, batches, None) for pair in batch)
+    with contextlib.closing(finished):
+        for slot, decisions in finished:
+            done[slot] = decisions
+            cache.write([(slot, keys[slot], pickle.dumps(decisions))])
+            progress("verifiers", len(done), len(rounds) * len(suites))
+    cache.drop(keys)
+    return [
+        {s.task.id: list(zip(scored_cases(s), done[_slot(each, s)], strict=True)) for s in suites}
         for each in rounds
-        for suite in suites
-    }
-    done = {}
-    for job in as_completed(jobs):
-        each, suite = jobs[job]
-        done[each, suite.task.id] = job.result()
-        progress("verifiers", len(done), len(jobs))
-    Cache().drop(_slot(each, suite) for each, suite in jobs.values())
-    return [{suite.task.id: done[each, suite.task.id] for suite in suites} for each in rounds]
+    ]
 
 
 def scored_cases(suite: Suite) -> list[Case]:
@@ -62,30 +123,24 @@ def candidate_view(task: Task, case: Case) -> bytes:
     return json.dumps({**view, "verifier_form": form, "payload": json.loads(case.payload)}).encode()
 
 
-def _decide(each: Round, suite: Suite, sandbox: Sandbox, worlds: Environments) -> list[tuple[Case, Decision]]:
-    cases, program = scored_cases(suite), each.verifier(suite.task)
-    if isinstance(program, str):
-        return [(case, Decision(None, "not_delivered", program)) for case in cases]
-    spec, views = public_spec(suite.task), [candidate_view(suite.task, case) for case in cases]
-    content = (
-        program.argv,
-        sorted(program.files.items()),
-        spec,
-        views,
-        sandbox.kind,
-        sandbox.image,
-        dataclasses.astuple(sandbox.limits),
-    )
-    slot, key = _slot(each, suite), hashlib.sha256(repr(content).encode()).hexdigest()
-    if stored := Cache().read({slot: key}):
-        decisions = pickle.loads(stored[slot])
-    else:
-        wanted = environment.wants_environment(program)
-        with worlds.open(suite.task) if wanted else contextlib.nullcontext() as world:
-            decisions = environment.decide(sandbox, program, spec, views, world)
-        Cache().write([(slot, key, pickle.dumps(decisions))])
-    return list(zip(cases, decisions, strict=True))
+def _run(
+    jobs: Sequence[_Job], sources: _Sources, sandbox: Sandbox
+) -> Generator[tuple[str, list[Decision]], None, None]:
+    def run(job: _Job) -> tuple[str, list[Decision]]:
+        with worlds.open(job.world) if job.world else contextlib.nullcontext() as world:
+            return job.slot, environment.decide(sandbox, job.program, job.spec, job.views, world)
+
+    with Environments(sources) as worlds, sandbox:
+        yield from (
+            future.result() for future in as_completed([sandbox.executor.submit(run, job) for job in jobs])
+        )
+
+
+def _run_batch(
+    sources: _Sources, kind: str, limits: Limits, jobs: Sequence[_Job]
+) -> list[tuple[str, list[Decision]]]:
+    return list(_run(jobs, sources, Sandbox(kind, limits, 1, secret_folders())))
 
 
 def _slot(each: Round, suite: Suite) -> str:
-    return "score:" + digest([str(each.folder.resolve()), suite.task.id])
+    return "score:" + digest([str(each.folder.absolute()), suite.task.id])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import itertools
 import os
 import sys
@@ -163,6 +164,17 @@ class Grader(Source):
             os.environ.get("PYTHONPATH"),
         ]
 
+    def __travel__(self) -> tuple[Any, ...]:
+        """Its files go along, and are laid out in the worker's cache as they are here."""
+        verifier, settings = self.verifier(), self._settings
+        files = {*verifier.code.values(), *verifier.data.values(), *filter(None, [settings.requirements])}
+        own = {
+            path.absolute(): (path.read_bytes(), path.stat().st_mode)
+            for path in files
+            if "-packages/" not in str(path)
+        }
+        return _arrive, (super().__travel__()[2], own)
+
     def _interpreter(self) -> Path:
         settings = self._settings
         if self.python or settings.python:
@@ -174,6 +186,30 @@ class Grader(Source):
             if settings.requirements
             else Path(sys.executable)
         )
+
+
+def _arrive(state: dict[str, Any], files: Mapping[Path, tuple[bytes, int]]) -> Grader:
+    from filelock import FileLock
+
+    home = cache_folder() / "graders" / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16]
+
+    def moved(path: Path) -> Path:
+        return home / os.path.normpath(path).lstrip("/")
+
+    settings: Settings = state["_settings"]
+    moved(settings.origin.parent / settings.workdir).mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{home}.lock"):
+        for path, (content, mode) in files.items():
+            if not moved(path).is_file() or moved(path).read_bytes() != content:
+                moved(path).parent.mkdir(parents=True, exist_ok=True)
+                moved(path).write_bytes(content)
+                moved(path).chmod(mode | 0o600)
+    places: dict[str, Any] = {
+        n: moved(at) for n in ("origin", "grader", "requirements") if (at := getattr(settings, n))
+    }
+    grader = object.__new__(Grader)
+    vars(grader).update(state, _settings=dataclasses.replace(settings, **places))
+    return grader
 
 
 def _files_near(folder: Path) -> Iterator[Path]:

@@ -7,6 +7,7 @@ import importlib
 import importlib.util
 import inspect
 import json
+import marshal
 import math
 import os
 import re
@@ -63,14 +64,16 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
     convention = config["convention"] if config["convention"] != "auto" else _recognise(function, config)
     call, how = _CALLERS[convention](owner, function, config)
     wait = _waiter()
+    stored: dict[str, bytes] = {}
 
     def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
-        spec = dict(task["spec"])
-        prompt = spec.pop("problem_statement")
-        del spec["verifier_form"], spec["public_contract"]
-        columns = {"task": task["id"].partition("/")[2], "prompt": prompt, **spec, **task["key"], **private}
+        if task["id"] not in stored:
+            spec = dict(task["spec"])
+            named = {"task": task["id"].partition("/")[2], "prompt": spec.pop("problem_statement")}
+            del spec["verifier_form"], spec["public_contract"]
+            stored[task["id"]] = marshal.dumps({**named, **spec, **task["key"]})
         # A copy, so that a grader that changes its task harms no other case.
-        result = wait(call(Row(json.loads(json.dumps(columns))), payload["candidate"]))
+        result = wait(call(Row(marshal.loads(stored[task["id"]]), **private), payload["candidate"]))
         return _verdict(result, threshold)
 
     vars(decide)["note"] = (
@@ -365,7 +368,7 @@ def _waiter() -> Callable[[Any], Any]:
     loops: dict[int, Any] = {}
 
     def wait(result: Any) -> Any:
-        if not inspect.isawaitable(result):
+        if type(result) in (bool, float) or not inspect.isawaitable(result):
             return result
         if os.getpid() not in loops:
             loops[os.getpid()] = importlib.import_module("asyncio").new_event_loop()
@@ -376,6 +379,8 @@ def _waiter() -> Callable[[Any], Any]:
 
 def _verdict(result: Any, threshold: float) -> Any:
     value = result
+    if type(value) is bool:
+        return value
     if hasattr(value, "tolist"):
         value = value.tolist()
     if (isinstance(value, list) and len(value) == 1) or (isinstance(value, tuple) and value):

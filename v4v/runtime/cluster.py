@@ -1,0 +1,83 @@
+"""Running batches on a Dask cluster. This is the only file that imports Dask."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from v4v.errors import InputError, UnfinishedError
+from v4v.runtime.cache import own_version
+
+#: The client of the cluster on which batches now run, if there is one.
+current: ContextVar[Any] = ContextVar("current", default=None)
+_PATIENCE = 20
+
+
+@contextlib.contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Within the block, batches go to the scheduler at that address. With None they stay here."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. Install V4V with its extra: pip install -e '.[dask]'"
+        ) from None
+    try:
+        client = Client(address, timeout=_PATIENCE, set_as_default=False, direct_to_workers=False)
+    except (OSError, ValueError) as error:
+        raise UnfinishedError(f"No Dask scheduler answers at {address}: {error}.") from None
+    token = current.set(client)
+    try:
+        yield
+    finally:
+        current.reset(token)
+        client.close()
+
+
+def each(client: Any, work: Callable[[Any], Any], batches: Sequence[Any]) -> Iterator[Any]:
+    """Each batch carries all that it needs, so that Dask can run it again if its worker dies."""
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker, as_completed
+
+    if not batches:
+        return
+    packed = _pack(work)
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE * 3)
+        futures = [client.submit(_run, own_version(), packed, _pack(batch), pure=False) for batch in batches]
+        for future in as_completed(futures, loop=client.loop):
+            yield pickle.loads(future.result())
+            future.release()
+    except TimeoutError:
+        raise UnfinishedError("The cluster has no worker. Start one with: dask worker ADDRESS") from None
+    except (KilledWorker, CancelledError, OSError) as error:
+        raise UnfinishedError(
+            f"The cluster lost a batch ({error!r}). Run again: finished batches are kept."
+        ) from None
+
+
+class _Traveller(pickle.Pickler):
+    """An object that holds paths of this machine has a `__travel__` method, which is like `__reduce__`."""
+
+    def reducer_override(self, value: Any) -> Any:
+        return value.__travel__() if hasattr(type(value), "__travel__") else NotImplemented
+
+
+def _pack(value: Any) -> bytes:
+    stream = io.BytesIO()
+    _Traveller(stream).dump(value)
+    return stream.getvalue()
+
+
+def _run(version: str, work: bytes, batch: bytes) -> bytes:
+    if version != own_version():
+        raise UnfinishedError("A worker runs another version of V4V. Install the same one everywhere.")
+    return pickle.dumps(pickle.loads(work)(pickle.loads(batch)))
