@@ -6,6 +6,8 @@ the records that then differ. Two such hashes are equal exactly when the hashes 
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import importlib
 import pickle
 from typing import Any
@@ -91,6 +93,11 @@ class Cache:
         self._digest = toolkit.get_dict_hash
         base.load = classmethod(lambda kind, path: (self._copy if self.on else self._load)(kind, path))
         toolkit.ToolKitBase.get_db_hash = lambda tools: self._hash_changes(tools)
+        # Sierra's banking domain reads hundreds of documents for each world, and no tool changes them.
+        with contextlib.suppress(ImportError, AttributeError):
+            library = importlib.import_module("tau2.domains.banking_knowledge.data_model").KnowledgeBase
+            read, remembered = library.load, functools.cache(library.load)
+            library.load = staticmethod(lambda folder: (remembered if self.on else read)(folder))
 
     def _copy(self, kind: type, path: Any) -> Any:
         if (kind, str(path)) not in self._loaded:
@@ -102,7 +109,7 @@ class Cache:
             self._loaded[kind, str(path)] = pickle.dumps(whole), large
         rest, large = self._loaded[kind, str(path)]
         database = pickle.loads(rest)
-        vars(database).update({name: Table(*table, self._scans_write) for name, table in large.items()})
+        vars(database).update({name: Table(a, b, self._scans_write) for name, (a, b) in large.items()})
         return database
 
     def _hash_changes(self, tools: Any) -> Any:

@@ -68,6 +68,8 @@ class Worlds:
         """The database's hash after the calls. A tool that writes must give the output that is claimed."""
         world = self._open(domain, task)
         for (name, arguments, actor), claimed in zip(calls, outputs):
+            if name == "calculate":  # It changes nothing, and a huge power would never end.
+                continue
             answer, kit = self._respond(world, name, arguments, actor), _kits(world).get(actor)
             writes = kit and kit.has_tool(name) and kit.tool_type(name).value == "write"
             if writes and claimed is not None and _parsed(claimed) != _parsed(answer.content):
