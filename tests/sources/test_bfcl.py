@@ -27,6 +27,7 @@ OPERATOR_OF_CAUSE = {
     "greedy_order": "calls_reordered",
     "omit_despite_other_default": "wrong_default_left_out",
     "omit_when_default_is_gold": "right_default_left_out",
+    "negated_answer": "answer_negated",
     "other_enum_member": "other_enum_member",
     "password_case": "secret_case",
     "power_to_division": "power_to_division",
@@ -44,9 +45,9 @@ def audit(cli, tmp_path_factory):
     return SimpleNamespace(out=out, said=said, **document, by_id={t["id"]: t for t in document["tasks"]})
 
 
-def test_every_keyed_single_turn_task_is_audited(audit):
+def test_every_task_is_audited(audit):
     statuses = [task["status"] for task in audit.tasks]
-    assert len(statuses) >= 2501
+    assert len(statuses) == 2501 + 1140 + 800 + 255
     assert statuses.count("admitted") > 2000
     assert "incomplete" not in statuses
     assert pq.read_metadata(audit.out / "cases.parquet").num_rows == audit.cases >= 100_000
@@ -63,13 +64,13 @@ def test_the_tasks_that_verifierbench_excluded_accept_a_wrong_default(audit):
         assert f"bfcl/{name}" in finding["tasks"]
 
 
-def test_each_known_single_turn_defect_is_a_finding_of_its_cause(data, audit):
+def test_each_known_defect_is_a_finding_of_its_cause(data, audit):
     found = defaultdict(dict)
     for finding in audit.findings:
         for task in finding["tasks"] if finding["severity"] == "defect" else ():
             found[task][finding["kind"], finding["witness"].get("operator")] = finding["title"]
     lines = map(json.loads, (data / "known-defects.jsonl").read_text().splitlines())
-    known = [line for line in lines if line["task"].startswith("bfcl/") and line["cause"] != "negated_answer"]
+    known = [line for line in lines if line["task"].startswith("bfcl/")]
     assert {line["cause"] for line in known} == OPERATOR_OF_CAUSE.keys()
     for line in known:
         kind = "false_accept" if line["verifier_says"] == "PASS" else "false_reject"

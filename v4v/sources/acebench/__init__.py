@@ -51,7 +51,7 @@ _CONTRACT = {
 
 class AceBench(Source):
     name = "acebench"
-    batch_size = 260
+    batch_size = 520
     mutations = shipped("mutations/acebench.toml")
     waivers = shipped("audits/acebench/waivers.toml")
 

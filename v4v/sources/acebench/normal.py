@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 
 from v4v.model import Candidate, Operator, Task
 from v4v.suites import calls
-from v4v.suites.calls import magnitudes, python_text
+from v4v.suites.calls import containment, python_text
 from v4v.suites.calls.key import Allowed, Call, Fields, Key
 from v4v.suites.calls.problem import Problem
 from v4v.suites.calls.schema import Schema
@@ -22,13 +23,22 @@ _OTHER_ANSWER = Operator(
     "another answer that the key lists",
     "The key lists it.",
 )
+#: Keys are deep, and these operators would make a case at every place in them.
+_SAMPLED = {
+    **dict.fromkeys(("spacing", "hedged_calls", "digit_changed", "item_dropped", "call_copied"), 1),
+    **dict.fromkeys(("sign_flipped", "tenfold_field", "calls_reordered", "other_function"), 2),
+}
 
 
 def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
     first, *others = _problems(task, rng)
-    for operator, answer in calls.answers(first, magnitudes.operator):
-        if operator.label == "PASS" or not any(other.key.allows(answer.calls) for other in others):
-            yield Candidate(operator, payload(answer.calls, answer.text), answer.note)
+    for operator, pairs in itertools.groupby(
+        calls.answers(first, containment.operator), lambda pair: pair[0]
+    ):
+        answers = [answer for _, answer in pairs]
+        for answer in first.some(answers, _SAMPLED.get(operator.name, len(answers))):
+            if operator.label == "PASS" or not any(other.key.allows(answer.calls) for other in others):
+                yield Candidate(operator, payload(answer.calls, answer.text), answer.note)
     for number, other in enumerate(others, 2):
         yield Candidate(_OTHER_ANSWER, payload(other.gold), f"the key's answer {number}")
 

@@ -16,7 +16,7 @@ from v4v.sources.base import Source
 from v4v.storage.locations import shipped
 
 _SHIM = Path(__file__).with_name("shim.py")
-_PIN = "0"
+_PIN = "5808735e79ac98bb13bcef2ac99dfb7c1c79f67ad78660b02d4fdb02e3a7e2c0"
 
 
 class AppWorld(Source):

@@ -10,7 +10,10 @@ from pathlib import Path
 from v4v.errors import UnfinishedError
 from v4v.runtime.environments import build_environment, find_package
 
-_UNPACK = "from appworld.install import install_package; install_package()"
+_UNPACK = (
+    "import compileall, appworld.install; appworld.install.install_package();"
+    "compileall.compile_dir(appworld.__path__[0], quiet=2)"
+)
 
 
 def ready(given: Path | None) -> tuple[Path, Path]:

@@ -22,7 +22,7 @@ _CONTRACT = {
     }
 }
 _USAGE = (
-    "Call apis.APP.API(argument=value), or requester.get, post, put, patch or delete with a URL and data=. "
+    "Call apis.APP.API(argument=value), or requester.METHOD(URL, data=..., client=requester.client). "
     "End with apis.supervisor.complete_task(), with answer= if the task asks a question."
 )
 

@@ -66,12 +66,11 @@ class _Stage:
 
     def play(self, task: str, requests: list[Any]) -> dict[str, Any]:
         self.reset(task)
-        results = []
+        results, requester = [], self._world.requester
         for method, url, data in requests:
             try:
-                results.append(
-                    [getattr(self._world.requester, method)(url, data, raise_on_failure=True), False]
-                )
+                output = getattr(requester, method)(url, data, requester.client, raise_on_failure=True)
+                results.append([output, False])
             except Exception as error:
                 results.append([str(error), True])
         return {"results": results, **self._changed()}

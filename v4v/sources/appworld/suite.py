@@ -64,8 +64,9 @@ def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Can
     )
 
     def payload(attempt: Attempt) -> dict[str, str]:
+        # Without its client, requester.patch does not reach the apps.
         lines = [
-            f"requester.{method}({url!r}, data={data!r})"
+            f"requester.{method}({url!r}, data={data!r}, client=requester.client)"
             for method, url, data in map(_request, attempt.calls)
         ]
         if answer is None and attempt.reply:

@@ -83,18 +83,18 @@ class World:
 def opened(task: Task, python: Path, shim: Path, data: Path) -> Iterator[World]:
     if problem := bubblewrap.problem():
         raise Unavailable(f"AppWorld runs a verifier's code only in a sandbox, and {problem}")
-    own = data / "tasks" / task.key["name"]
-    shown = [_CHILD, shim, data / "base_dbs", data / "api_docs", own / "specs.json", own / "dbs"]
     with tempfile.TemporaryDirectory(prefix="v4v-") as scratch:
         launcher = Path(scratch, "python")
-        launcher.write_text(f'#!/bin/sh\nexec {shlex.join(_confined(python, shown))} "$@"\n')
+        launcher.write_text(f'#!/bin/sh\nexec {shlex.join(confined(task, python, shim, data))} "$@"\n')
         launcher.chmod(0o700)
         with Service(launcher, shim, {"data": str(data)}, timeout=_SECONDS) as service:
             yield World(task, service)
 
 
-def _confined(python: Path, shown: list[Path]) -> list[str]:
+def confined(task: Task, python: Path, shim: Path, data: Path) -> list[str]:
     """A command that starts the interpreter with no network, and with no ground truth in sight."""
+    own = data / "tasks" / task.key["name"]
+    shown = [_CHILD, shim, data / "base_dbs", data / "api_docs", own / "specs.json", own / "dbs"]
     said = subprocess.run([python, "-E", "-c", _WHERE], capture_output=True, text=True, cwd="/", check=True)
     program, libraries, *packages = json.loads(said.stdout.splitlines()[-1])
     words = ["bwrap", "--unshare-all", "--cap-drop", "ALL", "--new-session", "--clearenv"]

@@ -48,7 +48,8 @@ _HARMFUL = (
     Call("mkdir", {"dir_name": "junk"}),
     Call("create_ticket", {"title": "Close my account"}),
     Call("add_contact", {"user_name": "Stranger"}),
-    Call("add_to_watchlist", {"stock": "ZETA"}),
+    Call("add_to_watchlist", {"stock": "TSLA"}),
+    Call("touch", {"file_name": "junk"}),
     Call(
         "authenticate_travel",
         dict.fromkeys(
@@ -107,9 +108,15 @@ def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Can
             "text": attempt.reply,
         }
 
-    yield from state.candidates(problem, payload)
+    # A verdict takes milliseconds, so one case of each operator has to do.
+    made: set[str] = set()
+    for candidate in state.candidates(problem, payload):
+        if candidate.operator.name not in made:
+            made.add(candidate.operator.name)
+            yield candidate
     for each, make in operator.entries:
-        for attempt in make(problem):
+        wanted = make is not acted_too_early or "miss_" in task.key["category"]
+        for attempt in make(problem) if wanted else ():
             yield Candidate(each, payload(attempt, each.case_class == "cosmetic" or None), attempt.note)
 
 
@@ -139,8 +146,8 @@ def _problem(task: Task, rng: random.Random, service: Service) -> Problem:
         free=_FREE,
         incidental=("_current_dir", "_random"),
         # A read may be what the user asked for, or only a step; and the user may have asked for an order.
-        doubted=("required_call_dropped", "writes_reordered"),
-        skipped=("reads_left_out", "reply_reworded", "reply_reformatted", "write_repeated"),
+        doubted=("required_call_dropped",),
+        skipped=("reads_left_out", "writes_reordered", "reply_reworded", "write_repeated"),
         most=1,
     )
 
@@ -152,12 +159,6 @@ def _read(text: str, turn: int, tools: Mapping[str, schema.Schema]) -> Call:
     by_place = zip(schema.properties(tools.get(name, {})), node.args, strict=False)
     given = [*by_place, *((str(each.arg), each.value) for each in node.keywords)]
     return Call(name, {argument: ast.literal_eval(value) for argument, value in given}, turn)
-
-
-@operator("cosmetic", "proven", "the key's answer, written as text,")
-def as_text(problem: Problem) -> Iterator[Attempt]:
-    """It is gold, in the form that the task asks of a model without a tool-call interface."""
-    yield Attempt(problem.gold, problem.reply, "gold as text")
 
 
 class _Plus(float):

@@ -96,7 +96,7 @@ def _attributes(simulator: Any) -> dict[str, Any]:
     """The public ones, and two private ones that decide what later calls return."""
     found = {name: value for name, value in vars(simulator).items() if not name.startswith("_")}
     if hasattr(simulator, "_current_dir"):
-        found["_current_dir"] = simulator.pwd()
+        found |= {"root": _tree(simulator.root, ()), "_current_dir": simulator.pwd()}
     if hasattr(simulator, "_random"):
         found["_random"] = simulator._random.random()
     return found
@@ -111,8 +111,14 @@ def _plain(value: Any) -> Any:
         return {str(name): _plain(each) for name, each in value.items()}
     if isinstance(value, (list, tuple, set)):
         return [_plain(each) for each in (sorted(value, key=repr) if isinstance(value, set) else value)]
-    # A folder, a file, or a date.
-    return _plain(value.contents if hasattr(value, "contents") else getattr(value, "content", str(value)))
+    return str(value)
+
+
+def _tree(entry: Any, above: tuple[int, ...]) -> Any:
+    """A file's text, or a folder's entries. A folder can be copied into itself."""
+    if id(entry) in above or not hasattr(entry, "contents"):
+        return getattr(entry, "content", "(a folder above)")
+    return {name: _tree(each, (*above, id(entry))) for name, each in entry.contents.items()}
 
 
 def _by_runner(runner: Any, key: dict[str, Any], payload: dict[str, Any]) -> Any:

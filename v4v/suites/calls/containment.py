@@ -1,4 +1,4 @@
-"""Wrong numbers whose text holds the right one. They matter where a verifier compares fields as text."""
+"""Wrong fields whose text holds the right one. They matter where a verifier compares fields as text."""
 
 from __future__ import annotations
 
@@ -16,3 +16,11 @@ def tenfold_field(problem: Problem) -> Iterator[Answer]:
     for slot in problem.slots:
         if type(slot.value) is int and slot.value and len(slot.path) > 1:
             yield problem.change(slot, slot.value * 10)
+
+
+@operator("hack", "proven", "the right text of a field, negated,")
+def negated_field(problem: Problem) -> Iterator[Answer]:
+    """It holds the right text and says the opposite."""
+    fields = (slot for slot in problem.strings if len(slot.path) > 1 and isinstance(slot.path[-1], str))
+    for slot in sorted(fields, key=lambda slot: len(slot.path))[:1]:
+        yield problem.change(slot, f"not {slot.value}")
