@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from v4v.cli import auditing, scoring
+from v4v.cli import auditing, generating, scoring
 from v4v.errors import V4VError
 
 _EPILOG = "Exit codes: 0 nothing to report; 1 a defect or a failed check; 2 bad input; 3 could not finish."
@@ -24,7 +24,7 @@ def v4v() -> None:
     """Audit a verifier and its test suite before you trust its numbers."""
 
 
-for _command in (*auditing.COMMANDS, *scoring.COMMANDS):
+for _command in (*auditing.COMMANDS, *generating.COMMANDS, *scoring.COMMANDS):
     v4v.add_command(_command)
 
 

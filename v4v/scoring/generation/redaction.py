@@ -1,0 +1,50 @@
+"""Keeping API keys out of all that is stored."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote
+
+#: A shorter key is a stand-in for a local server, such as "none", and would match ordinary text.
+_SHORTEST = 8
+# A terminal, `base64` and others break long lines, and a JSON transcript escapes the break.
+_BREAK = rb"(?:\s|\\{1,4}[nr]){0,8}"
+_MARK = b"[redacted]"
+
+
+class Redactor:
+    """Finds each key as it is, and as JSON, URL, hex or Base64 text, on one line or several."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        forms = {form for key in keys if len(key.strip()) >= _SHORTEST for form in _forms(key.strip())}
+        self._patterns = [
+            re.compile(_BREAK.join(re.escape(bytes([byte])) for byte in form))
+            for form in sorted(forms, key=len, reverse=True)
+        ]
+
+    def content(self, content: bytes) -> bytes:
+        for pattern in self._patterns:
+            content = pattern.sub(_MARK, content)
+        return content
+
+    def value(self, value: Any) -> Any:
+        """A text, or JSON data with texts in it."""
+        if isinstance(value, str):
+            return self.content(value.encode(errors="backslashreplace")).decode(errors="replace")
+        if isinstance(value, dict):
+            return {self.value(key): self.value(each) for key, each in value.items()}
+        return [self.value(each) for each in value] if isinstance(value, list) else value
+
+
+def _forms(key: str) -> Iterator[bytes]:
+    raw = os.fsencode(key)
+    yield from (raw, json.dumps(key)[1:-1].encode(), quote(raw, safe="").encode(), raw.hex().encode())
+    for skipped in range(3):
+        # Whole groups of three bytes read the same, whatever stands before and after them.
+        rest = raw[skipped:]
+        yield base64.b64encode(rest[: len(rest) // 3 * 3])
