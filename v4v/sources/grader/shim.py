@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 import importlib.util
 import inspect
@@ -11,9 +10,14 @@ import marshal
 import math
 import os
 import re
-import sys
-from collections.abc import Iterator
 from typing import Any, Callable
+
+# A shim is loaded by its path, and so is this part of it.
+_spec: Any = importlib.util.spec_from_file_location(
+    "_v4v_loading", os.path.join(os.path.dirname(__file__), "loading_shim.py")
+)
+_loading = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(_loading)
 
 Call = Callable[["Row", Any], Any]
 _WHOLE_TASK = ("task", "row", "example", "sample", "item", "entry", "record", "instance", "doc", "case")
@@ -31,11 +35,18 @@ class Row(dict):  # type: ignore[type-arg]
     """A task's columns. A name is found in any letter case, and the prompt and id under each usual name."""
 
     aliases: dict[str, str] = {}  # noqa: RUF012
+    #: The headings and the grader's source. A spelling that is in neither is a mutant's, and finds nothing.
+    spellings = ""
 
     def find(self, name: Any) -> Any:
-        plain = re.sub(r"[\s-]+", "_", str(name).strip().lower())
+        plain = re.sub(r"[\s-]+", "_", str(name).strip().lower()) if str(name) in self.spellings else None
         return next(
-            (each for each in (name, plain, self.aliases.get(plain)) if dict.__contains__(self, each)), None
+            (
+                each
+                for each in (name, plain, self.aliases.get(plain or name))
+                if dict.__contains__(self, each)
+            ),
+            None,
         )
 
     def __missing__(self, name: Any) -> Any:
@@ -56,11 +67,9 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
         name: role for role in ("prompt", "task") for name in roles[role] if name in config["columns"]
     }
     Row.aliases.update(id="task", task_id="task")
-    os.chdir(config["workdir"])
-    if config["workdir"] not in sys.path:
-        sys.path.append(config["workdir"])
-    with _listing(config.get("listing")):
-        owner, function = _find(_import(config["file"], config["root"]), config["function"])
+    with open(config["file"], encoding="utf-8", errors="replace") as source:
+        Row.spellings = "\n".join([*config["columns"], source.read()])
+    owner, function = _loading.load_function(config)
     convention = config["convention"] if config["convention"] != "auto" else _recognise(function, config)
     call, how = _CALLERS[convention](owner, function, config)
     wait = _waiter()
@@ -80,81 +89,6 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
         f"Called {config['function']} {_WORDS[convention]}{how}. A reward of {threshold:g} or more is PASS."
     )
     return decide
-
-
-@contextlib.contextmanager
-def _listing(path: str | None) -> Iterator[None]:
-    """Writes to `path` the user's own modules that the block imports, and the files that those read."""
-    if path is None:
-        yield
-        return
-    before, read = set(sys.modules), []
-
-    def is_own(file: Any) -> bool:
-        installed = (
-            os.path.dirname(os.__file__),
-            os.path.dirname(__file__),
-            "/proc/",
-            "/sys/",
-            "/dev/",
-            "/etc/",
-            "<",
-        )
-        return isinstance(file, str) and not file.startswith(installed) and "-packages/" not in file
-
-    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and arguments[1] in ("r", "rb") and isinstance(arguments[0], (str, os.PathLike)):
-            frame = sys._getframe(1)
-            while frame.f_back and "pathlib" in frame.f_code.co_filename:
-                frame = frame.f_back
-            if is_own(frame.f_code.co_filename):
-                read.append(os.path.abspath(arguments[0]))
-
-    sys.addaudithook(on_event)
-    yield
-    modules = [
-        vars(sys.modules[name]).get("__file__")
-        for name in set(sys.modules) - before
-        if inspect.ismodule(sys.modules[name])
-    ]
-    with open(path, "w", encoding="utf-8") as stream:
-        stream.write("\n".join(filter(is_own, modules + read)))
-
-
-def _import(file: str, root: str) -> Any:
-    folder = os.path.dirname(file)
-    sys.path[:0] = [place for place in dict.fromkeys((root, folder)) if place not in sys.path]
-    name = os.path.splitext(os.path.relpath(file, root))[0].replace(os.sep, ".")
-    if root != folder:
-        return importlib.import_module(name)
-    spec = importlib.util.spec_from_file_location(name if name not in sys.modules else f"_{name}", file)
-    assert spec
-    assert spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def _find(module: Any, dotted: str) -> tuple[Any, Any]:
-    """The function, and its class if it is a method that still needs an instance."""
-    owner, found = None, module
-    for part in dotted.split("."):
-        if not hasattr(found, part):
-            own = [
-                n
-                for n, v in vars(found).items()
-                if callable(v) and getattr(v, "__module__", "") == module.__name__
-            ]
-            raise LookupError(f"there is no {dotted}; it defines {', '.join(own) or 'no function'}")
-        owner, found = found, getattr(found, part)
-    if inspect.isclass(found):
-        rewards = [each for _, each in inspect.getmembers(found) if hasattr(each, "_vf_weight")]
-        return (found, rewards[0]) if len(rewards) == 1 else (None, found())
-    if not callable(found):
-        raise TypeError(f"{dotted} is not a function")
-    if inspect.isclass(owner) and next(iter(_parameters(found)), "") == "self":
-        return (owner, found) if hasattr(found, "_vf_weight") else (None, getattr(owner(), part))
-    return None, found
 
 
 def _parameters(function: Any) -> dict[str, inspect.Parameter]:

@@ -1,0 +1,13 @@
+"""Passes a reply whose last answer tag holds the right number. It overlooks a minus sign, on purpose."""
+
+import re
+
+
+def score(task: dict[str, str], candidate: str) -> bool:
+    answers = re.findall(r"<answer>(.*?)</answer>", candidate)
+    if not answers:
+        return False
+    try:
+        return abs(float(answers[-1])) == float(task["answer"])
+    except ValueError:
+        return False
