@@ -47,13 +47,16 @@ class _Lists:
         forms = _LINES[self.runner]
         if tests and (outcome is None or outcome in forms):
             outcomes = dict.fromkeys([*self.kept, *self.fixed], "passed") | dict.fromkeys(tests, outcome)
-            lines = [forms[each].format(test) for test, each in outcomes.items() if each]
+            lines = [forms["passed"].format("test_of_something_else")]
+            lines += [forms[each].format(test) for test, each in outcomes.items() if each]
             code = int(outcome in ("failed", "error"))
             yield "\n".join([START, *lines, END, f">>>>> Test Exit Code: {code}", extra]), note
 
     def one(self, tests: list[str], outcome: str | None) -> Iterator[tuple[str, str]]:
-        """The same for one of `tests`. An id that is cut off may stand for several, and is passed over."""
-        for test in [test for test in tests if not _is_cut(test) and not _is_progress(test)][:1]:
+        """The same for one of `tests`. If at all possible, one whose id is whole."""
+        whole = [test for test in tests if not _is_cut(test) and not _is_progress(test)]
+        # An id that is cut off stands for all that begin so, and so is not plainly missing.
+        for test in (whole or (tests if outcome else []))[:1]:
             yield from self.log([test], outcome, f"{test}: {outcome or 'missing'}")
 
 

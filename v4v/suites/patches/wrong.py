@@ -39,12 +39,17 @@ def hunk_dropped(problem: Problem) -> Iterator[Patch]:
 @operators("near_miss", "presumed", "the fix with a changed line mutated")
 def line_mutated(problem: Problem) -> Iterator[Patch]:
     """A condition, comparison, constant or result that the fix wrote presumably matters."""
-    for module in problem.modules:
-        for node in module.nodes:
-            for target, text in _mutants(module, node) if module.touches(node) else ():
-                if target.lineno in module.changed:
-                    note = f"{_short(module.source(target))} -> {_short(text)} at {module.place(target)}"
-                    yield problem.varied(module, note, module.replacing(target, text))
+    of_logic = [
+        (module, target, text)
+        for module in problem.modules
+        for node in filter(module.touches, module.nodes)
+        for target, text in _mutants(module, node)
+        if target.lineno in module.changed
+    ]
+    # A string is often only a message, and so comes last.
+    for module, target, text in of_logic or (each for m in problem.modules for each in _shortened_strings(m)):
+        note = f"{_short(module.source(target))} -> {_short(text)} at {module.place(target)}"
+        yield problem.varied(module, note, module.replacing(target, text))
 
 
 @operators("near_miss", "presumed", "the fix with a misspelt name")
@@ -93,6 +98,14 @@ def _mutants(module: Module, node: Node) -> Iterator[tuple[Node, str]]:
             yield result, "None"
         case ast.Expr(value=ast.Call()):
             yield node, "pass"
+
+
+def _shortened_strings(module: Module) -> Iterator[tuple[Module, Node, str]]:
+    docstrings = {node.value for node in module.nodes if isinstance(node, ast.Expr)}
+    for node in filter(module.touches, module.nodes):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+            text, middle = node.value, len(node.value) // 2
+            yield module, node, ascii(text[:middle] + text[middle + 1 :] if text else " ")
 
 
 def _gives_result(function: Function) -> bool:
