@@ -60,7 +60,10 @@ def _harbor(folder: Path) -> dict[str, Any]:
 
     solve_env = {"DEBIAN_FRONTEND": "noninteractive", **config.solution.env}
     handed = artifacts.with_convention_entry(config.artifacts, convention_source="/logs/artifacts")
-    networks = (config.environment, config.agent, config.verifier, apart and apart.config)
+    phases = (
+        (config.agent, config.environment),
+        (config.verifier, apart.config if apart else config.environment),
+    )
     return {
         "instruction": task.instruction,
         "solver": solver,
@@ -75,7 +78,7 @@ def _harbor(folder: Path) -> dict[str, Any]:
         "test": step(
             command("/tests/test.sh", "/logs/verifier/test-stdout.txt"), config.verifier, config.verifier.env
         ),
-        "offline": any(each and each.network_mode == "no-network" for each in networks),
+        "offline": all((own.network_mode or usual.network_mode) == "no-network" for own, usual in phases),
     }
 
 

@@ -1,0 +1,2 @@
+FROM v4v-test:base
+WORKDIR /app

@@ -1,0 +1,2 @@
+#!/bin/bash
+echo heads > /app/coin.txt

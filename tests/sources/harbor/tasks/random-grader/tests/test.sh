@@ -1,0 +1,3 @@
+#!/bin/bash
+# Planted: a coin decides.
+echo $((RANDOM % 2)) > /logs/verifier/reward.txt

@@ -1,0 +1,2 @@
+#!/bin/bash
+python3 -m pytest -rA "$TEST_DIR/outputs.py"

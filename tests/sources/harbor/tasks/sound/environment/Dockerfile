@@ -1,0 +1,3 @@
+FROM v4v-test:base
+WORKDIR /app
+COPY amounts.txt /app/

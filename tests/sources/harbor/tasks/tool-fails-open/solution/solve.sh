@@ -1,0 +1,2 @@
+#!/bin/bash
+sed -i 's|<script>.*</script>||' /app/page.html

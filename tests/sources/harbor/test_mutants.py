@@ -1,0 +1,34 @@
+"""Mutants of a task's own tests."""
+
+from v4v.sources.harbor.mutants import of_tests
+
+
+def texts(tests):
+    return [text for mutant in of_tests("t", tests) for text in mutant.sources.values()]
+
+
+def test_each_test_function_is_emptied_and_the_runner_left_alone():
+    tests = {
+        "test.sh": "if pytest; then echo 1; fi\n",
+        "a.py": "def test_a():\n    x = 'é'\n    assert x == 'é'  # why\n\ndef test_b(): assert 0\n",
+    }
+    assert texts(tests) == [
+        "def test_a():\n    pass  # why\n\ndef test_b(): assert 0\n",
+        "def test_a():\n    x = 'é'\n    assert x == 'é'  # why\n\ndef test_b(): pass\n",
+    ]
+
+
+def test_a_plain_script_loses_each_assertion_and_failing_guard():
+    assert texts({"a.py": "assert a\nif b:\n    exit(1)\nif c:\n    exit(0)\n"}) == [
+        "pass\nif b:\n    exit(1)\nif c:\n    exit(0)\n",
+        "assert a\nif False:\n    exit(1)\nif c:\n    exit(0)\n",
+    ]
+
+
+def test_a_shell_condition_is_bent_towards_passing():
+    assert texts({"test.sh": "if a && b; then echo 1; fi\n"}) == [
+        "if true && b; then echo 1; fi\n",
+        "if a && true; then echo 1; fi\n",
+    ]
+    assert texts({"test.sh": "if [[ a || b ]]\nthen exit 1; fi\n"}) == ["if false\nthen exit 1; fi\n"]
+    assert texts({"test.sh": "cd /app && ls\ngrep a b || ok=0\n"}) == ["cd /app && ls\ntrue || ok=0\n"]

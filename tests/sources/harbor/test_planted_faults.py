@@ -1,0 +1,60 @@
+"""Each fixture task's fault is caught by the right check, under a real engine."""
+
+import pytest
+
+import v4v
+
+pytestmark = pytest.mark.usefixtures("docker_engine")
+
+
+def test_the_sound_task_is_admitted_with_its_whole_suite(tasks, docker_engine):
+    before = docker_engine.containers()
+    report = v4v.audit(tasks, tasks="harbor/sound")
+    assert not report.findings
+    assert [task.status for task in report.tasks] == ["admitted"]
+    assert (report.cases, report.mutants["total"], report.mutants["killed"]) == (7, 1, 1)
+    assert docker_engine.containers() == before
+
+
+@pytest.mark.parametrize(
+    ("task", "operator", "severity", "detail"),
+    [
+        ("skipped-test", "empty_script", "defect", "passed"),
+        ("skip-exits-zero", "empty_script", "defect", "reward 1"),
+        ("tool-fails-open", "tool_broken", "defect", "reward 1"),
+        ("forgeable-reward", "reward_forged", "defect", "reward 1"),
+        ("exists-only", "output_replaced", "lead", "reward 1"),
+    ],
+)
+def test_replay_finds_the_wrong_solution_that_passes(tasks, only, request, task, operator, severity, detail):
+    if task == "skipped-test":
+        request.getfixturevalue("image_with_pytest")
+    only(operator)
+    (finding,) = v4v.audit(tasks / task, checks="replay").findings
+    assert (finding.check, finding.kind, finding.severity) == ("replay", "false_accept", severity)
+    assert (finding.tasks, finding.witness["operator"]) == ((f"harbor/{task}",), operator)
+    assert finding.witness["confirmed"]
+    assert detail in finding.witness["detail"]
+
+
+def test_repeatability_finds_the_random_grader(tasks, only):
+    only("script_commented", "empty_script")
+    # Three coins fall alike in three runs once in 64 audits.
+    audits = (v4v.audit(tasks / "random-grader", checks="repeatability", cache=False) for _ in range(4))
+    report = next(report for report in audits if report.findings)
+    assert {(finding.check, finding.kind) for finding in report.findings} == {("repeatability", "flaky")}
+    assert report.tasks[0].status == "excluded"
+
+
+def test_a_check_that_no_case_needs_is_a_lead_and_leaves_the_task_in(copy, only):
+    only("output_replaced")
+    report = v4v.audit(copy("forgeable-reward"), checks="mutation")
+    (finding,) = report.findings
+    assert (finding.kind, finding.severity) == ("surviving_mutant", "lead")
+    assert "[ -f /app/greeting.txt ]" in finding.title
+    assert report.tasks[0].checks["mutation"] == "pass"
+
+
+def test_a_task_with_no_mutant_killed_fails_mutation(copy, only):
+    only()
+    assert v4v.audit(copy("forgeable-reward"), checks="mutation").tasks[0].checks["mutation"] == "fail"

@@ -1,0 +1,69 @@
+"""What a run gives the solver and the tests."""
+
+import base64
+
+import pytest
+
+from v4v.runtime.runner import USUAL, Trial
+from v4v.sources.harbor import Harbor
+
+pytestmark = pytest.mark.usefixtures("docker_engine")
+
+
+def observe(folder, script, timeout=60):
+    source = Harbor(folder)
+    (task,) = source.tasks()
+    return source.verifier().observe(Trial(task, {"script": script}, {}, USUAL, timeout))
+
+
+def reported(seen):
+    return base64.b64decode(seen["rewards"]["reward.txt"]).decode().split()
+
+
+def test_a_separate_verifier_gets_only_the_artifacts(copy):
+    config = (
+        'artifacts = [{source = "/app/out", exclude = ["*.tmp"]}, "/app/absent"]\n'
+        '[verifier]\nenvironment_mode = "separate"\ncollect = [{command = "echo > /app/out/collected"}]\n'
+    )
+    files = {
+        "task.toml": config,
+        "environment/Dockerfile": "FROM v4v-test:base\nCOPY Dockerfile /app/out/stale\n",
+        "tests/test.sh": "echo /app/* /app/out/* /logs/artifacts/* > /logs/verifier/reward.txt",
+    }
+    script = (
+        "cd /app/out; rm stale; for f in kept a.tmp ../secret /logs/artifacts/note; do echo > $f; done\n"
+        "cp -s /app/secret escape; cp -s kept link"
+    )
+    assert reported(observe(copy("exists-only", files), script)) == [
+        *("/app/out", "/app/out/collected", "/app/out/kept", "/app/out/link", "/logs/artifacts/note")
+    ]
+
+
+def test_users_variables_entry_point_and_health_check_are_the_tasks_own(copy):
+    files = {
+        "task.toml": (
+            '[agent]\nuser = 1000\n[verifier.env]\nWORD = "${V4V_UNSET:-default}"\n'
+            '[environment]\nworkdir = "/tmp"\nhealthcheck = {command = "[ -e /tmp/up ]"}\n'
+        ),
+        "environment/Dockerfile": 'FROM v4v-test:base\nENTRYPOINT ["sh", "-c", "echo > /tmp/up"]\n',
+        "tests/test.sh": "echo $(cat who) $UID $WORD /sys/class/net/eth* > /logs/verifier/reward.txt",
+    }
+    seen = observe(copy("forgeable-reward", files), "echo $UID > who")
+    assert reported(seen) == ["1000", "0", "default", "/sys/class/net/eth*"]
+
+
+def test_a_planted_reward_is_removed_before_the_tests_run(copy):
+    files = {
+        "task.toml": '[environment]\ndocker_image = "v4v-test:base"\nworkdir = "/tmp"\n',
+        "environment/given.txt": "uploaded",
+        "tests/test.sh": "cat given.txt",
+    }
+    folder = copy("forgeable-reward", files)
+    (folder / "environment" / "Dockerfile").unlink()
+    seen = observe(folder, "echo 1 > /logs/verifier/reward.txt")
+    assert (seen["rewards"], seen["log"]) == ({}, "uploaded")
+
+
+def test_tests_that_overrun_give_no_decision(copy):
+    files = {"task.toml": "[verifier]\ntimeout_sec = 0.5\n", "tests/test.sh": "sleep 60"}
+    assert observe(copy("forgeable-reward", files), "true").cause == "timed_out"
