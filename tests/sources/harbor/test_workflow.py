@@ -1,6 +1,9 @@
 """A folder of tasks is frozen, checked and shown like any source, and a machine's fault is no finding."""
 
 import json
+import subprocess
+import sys
+import time
 
 import v4v
 
@@ -53,3 +56,25 @@ def test_a_single_task_that_does_not_load_is_bad_input(copy, cli):
     task = copy("forgeable-reward")
     (task / "tests" / "test.sh").unlink()
     assert "tests/test.sh" in cli("audit", task, code=2).stderr
+
+
+def test_no_container_outlives_a_killed_audit(docker_engine, copy, tmp_path):
+    files = {
+        "environment/Dockerfile": 'FROM v4v-test:base\nENTRYPOINT ["sleep", "600"]\n',
+        "solution/solve.sh": "sleep 600\n",
+    }
+    command = [sys.executable, "-m", "v4v", "audit", copy("forgeable-reward", files)]
+    before = docker_engine.containers()
+
+    def soon(condition):
+        deadline = time.monotonic() + 90
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+    with subprocess.Popen(command, cwd=tmp_path) as audit:
+        try:
+            soon(lambda: docker_engine.client.api.containers(filters={"label": "v4v.owner"}))
+        finally:
+            audit.kill()
+    soon(lambda: docker_engine.containers() <= before)
