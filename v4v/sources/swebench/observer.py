@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-import shlex
 from pathlib import Path
 from typing import Any
 
+from v4v.errors import UnfinishedError
 from v4v.model import Decision
 from v4v.runtime.runner import Trial
 from v4v.runtime.service import Service
@@ -15,6 +15,8 @@ from v4v.sources.swebench.testbeds import BRIEF, InImage, OnRelease, Shell, test
 
 _PATCH, _SCRIPT = f"{INPUTS}/patch.diff", f"{INPUTS}/eval.sh"
 _LOG_BYTES = 32 << 20
+#: A program that hung, could not start, is missing or was killed says nothing of the patch.
+_MACHINE_FAULTS = (None, 126, 127, 137)
 _KILLED = re.compile(r"^>>>>> Test Exit Code: 137$", re.MULTILINE)
 
 
@@ -56,8 +58,9 @@ class Observer:
                 if applied is None or applied.code == 0:
                     bed.add_tests(shell)
                     return _tested(shell, trial.timeout)
-                if applied.code is None:
-                    return Decision(None, "timed_out", f"{shlex.split(way)[0]} did not end")
+                if applied.code in _MACHINE_FAULTS:
+                    last = applied.output.decode(errors="replace").strip()[-300:] or "it did not end"
+                    raise UnfinishedError(f"Cannot run {way.split()[0]} for {task.id}: {last}")
                 said = said or applied.output
         reason = said.decode(errors="replace").strip().rpartition("\n")[2]
         if isinstance(bed, OnRelease):

@@ -99,8 +99,9 @@ def write(changes: Changes, read: Read) -> str:
         parts.append(f"diff --git a/{path} b/{path}\n")
         if old is None or new is None:
             parts.append(f"{'new' if old is None else 'deleted'} file mode 100644\n")
-        names = ("/dev/null" if text is None else f"{side}/{path}" for side, text in (("a", old), ("b", new)))
-        lines = difflib.unified_diff(lines_of(old or ""), lines_of(new or ""), *names)
+        source = "/dev/null" if old is None else f"a/{path}"
+        target = "/dev/null" if new is None else f"b/{path}"
+        lines = difflib.unified_diff(lines_of(old or ""), lines_of(new or ""), source, target)
         parts += [line if line.endswith("\n") else f"{line}\n{_NO_NEWLINE}" for line in lines]
     return "".join(parts)
 

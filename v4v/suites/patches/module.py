@@ -71,7 +71,7 @@ class Module:
     def indent(self, node: ast.stmt) -> str | None:
         """None if the statement does not begin its line, or is an `elif`, or has decorators above it."""
         lead = self._bytes[self._starts[node.lineno - 1] : self.span(node)[0]].decode()
-        plain = not (lead.strip() or getattr(node, "decorator_list", ()))
+        plain = not lead.strip() and not getattr(node, "decorator_list", None)
         return lead if plain and not self._bytes.startswith(b"elif", self.span(node)[0]) else None
 
     def replacing(self, node: Node, text: str) -> Edit:
