@@ -123,3 +123,10 @@ def test_the_built_in_release_exports_a_spec_whose_text_the_lock_does_not_hold(c
     lock = "".join(path.read_text() for path in shipped("benchmark").glob("*.json*"))
     assert spec["problem_statement"][:30] not in lock
     assert spec["tools"][0]["name"] not in lock
+
+
+def test_irrelevance_tasks_are_admitted_and_a_made_up_function_passes_every_relevance_task(audit):
+    statuses = {task["status"] for task in audit.tasks if "irrelevance" in task["id"]}
+    (finding,) = [f for f in audit.findings if f["witness"].get("operator") == "function_made_up"]
+    assert statuses == {"admitted"}
+    assert finding["tasks"] == [name for name in audit.by_id if name.startswith("bfcl/live_relevance")]
