@@ -61,7 +61,8 @@ def test_five_thousand_tasks_are_filtered_and_hostile_text_stays_text(tmp_path, 
     seen = browse("""
         const first = grid.rows.length;
         wanted.value = "excluded"; wanted.dispatchEvent(new Event("input"));
-        return [document.title, document.images.length, first, count.textContent, grid.rows[0].cells[0].textContent,
+        const cell = grid.rows[0].cells[0].textContent;
+        return [document.title, document.images.length, first, count.textContent, cell,
                 document.querySelector("details del").textContent];
     """)
     assert seen == ["Audit of s", 0, 50, "1 of 5000 tasks", f"s/{HOSTILE}", "5"]
@@ -75,6 +76,7 @@ def test_the_score_page_plots_each_submission_where_its_rates_are(tmp_path, brow
     pages.write_score(tmp_path, score)
     seen = browse("""
         const dot = [...document.querySelectorAll("circle")].pop();
-        return [document.title, dot.cx.baseVal.value, dot.cy.baseVal.value, document.querySelector("td").textContent];
+        const name = document.querySelector("td").textContent;
+        return [document.title, dot.cx.baseVal.value, dot.cy.baseVal.value, name];
     """)
     assert seen == ["Verifier leaderboard", 200, 100, HOSTILE]

@@ -28,7 +28,7 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
     "--out", type=PATH, default="v4v-audit", show_default=True, metavar="DIR", help="Where to write."
 )
 @click.option("--check", "checks", multiple=True, metavar="NAME", help=f"Only this check: {_CHECKS}.")
-@click.option("--cases", type=PATH, metavar="FILE", help="Your rollouts: JSONL, JSON, CSV, TSV or Parquet.")
+@click.option("--cases", type=PATH, metavar="FILE", help="Your rollouts, or a benchmark's recorded runs.")
 @click.option(
     "--column",
     "columns",
@@ -70,7 +70,8 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
 def audit(source: str, out: Path, no_cache: bool, fail_on: str, as_json: bool, **settings: Any) -> int:
     """Run the six checks on SOURCE, and report what they find.
 
-    SOURCE is your grader as FILE.py:FUNCTION, a v4v.toml or its folder, or a built-in source such as bfcl.
+    SOURCE is your grader as FILE.py:FUNCTION, a v4v.toml or its folder, a folder of Harbor tasks, or one of
+    bfcl, acebench, tau2, agentdojo, appworld and swebench.
     """
     from v4v import api
     from v4v.pipeline import saving

@@ -14,8 +14,13 @@ from v4v.storage.digests import digest, file_digest
 from v4v.storage.locations import cache_folder
 
 
-def build_environment(name: str, requirements: Path, *, pinned: bool = True) -> Path:
-    """The interpreter of an environment that holds `requirements`: if `pinned`, exactly those, by hash."""
+def build_environment(
+    name: str, requirements: Path, *, pinned: bool = True, base: str = sys.executable
+) -> Path:
+    """The interpreter of an environment that holds `requirements`: if `pinned`, exactly those, by hash.
+
+    `base` is the Python to build it on: a path, or a request to uv such as ">=3.12".
+    """
     from filelock import FileLock
 
     identity = digest([file_digest(requirements), sys.version, sys.base_prefix])[:12]
@@ -28,7 +33,7 @@ def build_environment(name: str, requirements: Path, *, pinned: bool = True) -> 
         if not (ready.exists() and python.exists()):
             print(f"Building the environment of {name} (once)", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
-            _uv(name, "venv", "--no-project", "--python", sys.executable, str(folder))
+            _uv(name, "venv", "--no-project", "--python", base, str(folder))
             # Copied, not linked: an edit to one environment must not reach uv's cache and so the next one.
             options = ["--link-mode=copy", *["--no-deps", "--require-hashes", "--compile-bytecode"] * pinned]
             _uv(name, "pip", "install", "--python", str(python), *options, "-r", str(requirements))
