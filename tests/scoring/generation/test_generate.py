@@ -138,6 +138,8 @@ def test_a_harness_that_always_fails_is_not_tried_on_every_task(fake):
     done = fake.does("exit 1").run("--rounds", "9", "--jobs", "1", code=3)
     assert "9 of 9 episodes are unfinished" in done.stderr
     assert len(list(fake.out.rglob("transcript.log"))) == 3
+    fake.run("--rounds", "9", "--jobs", "1", code=3)
+    assert len(list(fake.out.rglob("transcript.log"))) == 6
 
 
 def test_a_missing_harness_is_an_unfinished_job(fake):

@@ -63,7 +63,7 @@ class Harness:
         if (start := self._last(transcript, "failed")) >= 0:
             found = re.compile(self.entry["failed"], re.MULTILINE).match(transcript, start)
             if found and found.groupdict().get("reason"):
-                return found["reason"][:300]
+                return str(found["reason"])[:300]
         return " ".join(transcript[-2000:].split())[-300:] or "it printed nothing"
 
     def _last(self, transcript: str, sign: str) -> int:

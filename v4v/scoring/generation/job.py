@@ -102,6 +102,8 @@ def _run(
             in_a_row = 0
 
     pool, missing = ThreadPoolExecutor(jobs), ledger.missing(list(tasks))
+    # Those that failed before go last, or a few that always fail would keep all others from starting.
+    missing.sort(key=lambda slot: (ledger.folder(slot) / TRANSCRIPT).exists())
     try:
         ended = as_completed([pool.submit(attempt, slot) for slot in missing])
         for done, each in enumerate(ended, len(tasks) - len(missing) + 1):
