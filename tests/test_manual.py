@@ -27,7 +27,8 @@ KINDS = {
     "suites.scripts": "Scripts",
     "suites.text": "Free-form answers",
     "sources.bfcl": "BFCL's other tasks",
-    "sources.acebench": "ACEBench's special tasks",
+    "sources.acebench": "ACEBench's other operators",
+    "sources.appworld": "AppWorld's programs",
     "sources.swebench": "Probes of SWE-bench's grader",
 }
 

@@ -53,6 +53,6 @@ def _record(path: Path) -> tuple[str, int, int]:
         return decisions
 
     with mock.patch.object(Process, "decide", decide):
-        report = v4v.audit("bfcl", jobs=1, cache=False)
+        report = v4v.audit("bfcl", tasks=_bfcl.TASKS, jobs=1, cache=False)
     path.write_bytes(pickle.dumps((tasks, list(numbers), [(s, run, passes[s]) for s, run in runs.items()])))
     return report.digest, len(runs[()]), sum(len(run) for sources, run in runs.items() if sources)

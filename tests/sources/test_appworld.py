@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pyarrow.parquet as pq
 import pytest
 
-import v4v
 from v4v.runtime import bubblewrap
 from v4v.sources.appworld import AppWorld, installation
 from v4v.sources.appworld.world import confined
@@ -60,9 +59,6 @@ def test_the_users_data_is_not_written_to(audit):
     assert not audit.written
 
 
-@pytest.mark.xfail(
-    not hasattr(v4v.Source, "protected"), reason="witnesses ignore Source.protected", strict=True
-)
 def test_reports_hold_nothing_of_a_task_or_its_solution(audit):
     reports = [
         path.read_text() for path in audit.out.iterdir() if path.is_file() and path.suffix != ".parquet"

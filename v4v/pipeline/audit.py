@@ -17,7 +17,7 @@ from v4v.model import CHECKS, Report, Suite, Task
 from v4v.mutate.fates import FATES
 from v4v.pipeline import mutants as automatic
 from v4v.pipeline.batch import Examined, Plan, Progress, audit_batch, batches
-from v4v.pipeline.witnesses import witnessed
+from v4v.pipeline.witnesses import withheld, witnessed
 from v4v.runtime import bubblewrap, executor
 from v4v.runtime.cache import Cache
 from v4v.sources.base import Source
@@ -102,6 +102,8 @@ def conclude(
             findings = tuple(
                 witnessed(f, m, examined, runner) if m[0][0] in runner.tasks else f for f, m in pairs
             )
+        if plan.source.protected:
+            findings = tuple(map(withheld, findings))
     counts = {name: sum(mutant["fates"].get(name, 0) for mutant in mutants) for name in FATES}
     counts = {"total": sum(counts.values()), **counts}
     fingerprint = digest(

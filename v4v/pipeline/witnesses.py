@@ -40,6 +40,14 @@ def witnessed(
     return replace(finding, title=f"{finding.title}, though not when tried alone", witness=witness)
 
 
+def withheld(finding: Finding) -> Finding:
+    """The finding without the content of its witness."""
+    if "case" not in finding.witness:
+        return finding
+    kept = {name: value for name, value in finding.witness.items() if name not in ("payload", "gold")}
+    return replace(finding, witness={**kept, "summary": "protected content: see it with v4v show"})
+
+
 def _describe(task: str, evidence: Evidence, examined: Mapping[str, Examined]) -> tuple[Case, dict[str, Any]]:
     rows = examined[task].rows()
     row = next(row for row in rows if to_case(row).id == evidence.witness["case"])

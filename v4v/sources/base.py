@@ -53,6 +53,8 @@ class Source(ABC):
     #: Whether the user may name a file of recorded runs with `--cases`. It is then put in `cases`.
     takes_cases: bool = False
     cases: Path | None = None
+    #: Whether a licence keeps the content of tasks and cases out of reports. `v4v show` still prints it.
+    protected: bool = False
     #: A TOML file of the waivers that apply unless the user names another.
     waivers: Path | None = None
 

@@ -38,7 +38,8 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
             return _by_runner(runner(), key, payload)
         language, layout = languages[spec["language"]]
         calls = payload["parsed"]
-        if payload["via"] == "text":
+        # The published VerifierBench candidates do not say which way they came.
+        if payload.get("via", "api" if calls and is_calls(calls) else "text") == "text":
             try:
                 calls = decode(payload["raw"], layout)
             except Exception as error:

@@ -12,8 +12,9 @@ from v4v.sources.bfcl import foreign
 from v4v.suites import calls
 from v4v.suites.calls import python_text, schema
 from v4v.suites.calls.key import Allowed, Fields, Key
-from v4v.suites.calls.problem import Answer, Problem
+from v4v.suites.calls.problem import ABSENT, Answer, Problem
 from v4v.suites.calls.traits import traits as problem_traits
+from v4v.suites.flaws import flaw
 
 CONTRACT = {
     "candidate_payload": {
@@ -43,7 +44,14 @@ def task(name: str, category: str, question: Mapping[str, Any], calls: list[Any]
 
 def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
     problem = _problem(task, rng)
+    contradiction = _contradiction(problem)
     for operator, answer in calls.answers(problem):
+        if contradiction and operator.label == "PASS":
+            # Gold then breaks the schema, so nothing proves a variant of it valid.
+            if operator.case_class == "gold":
+                mark = flaw("broken_gold", "defect", "the key contradicts the tool's schema", contradiction)
+                yield Candidate(operator, _payload(task, problem, answer, False), answer.note, mark)
+            continue
         # Either way in would do for most answers. Chance picks one, so that it tells nothing of the label.
         as_text = problem.python and operator.case_class != "gold" and rng.random() < 0.5
         as_text = as_text and python_text.can_write(answer.calls)
@@ -68,6 +76,15 @@ def alternatives(task: Task) -> Iterator[Mapping[str, Any]]:
 def traits(task: Task) -> set[str]:
     kind = next((word for word in ("parallel", "multiple") if word in task.key["category"]), "simple")
     return {"keyed", task.spec["language"], kind, *problem_traits(_problem(task, random.Random(0)))}
+
+
+def _contradiction(problem: Problem) -> str:
+    for slot in (slot for slot in problem.slots if len(slot.path) == 1):
+        if slot.required and slot.value is ABSENT:
+            return f"the schema requires {slot.name}, and the key gives it no value"
+        if not slot.schema and slot.value is not ABSENT:
+            return f"the key wants {slot.name}, which the schema does not have"
+    return ""
 
 
 def _payload(task: Task, problem: Problem, answer: Answer, as_text: bool) -> dict[str, Any]:
