@@ -14,6 +14,7 @@ from v4v.model import Task
 from v4v.runtime.sandbox.protocol import Program
 from v4v.scoring import bundles
 from v4v.scoring.export import task_folder
+from v4v.storage.documents import read_document
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,12 @@ def rounds_of(folders: Sequence[Path]) -> list[Round]:
             raise InputError(f"{folder} is not a folder. A submission is an export with checker.py added.")
         if folder.resolve() in found:
             raise InputError(f"{folder} is named twice.")
+        if (folder / "generation.json").is_file() and (
+            left := read_document(folder, "generation")["unfinished"]
+        ):
+            raise InputError(
+                f"{folder} lacks {len(left)} episodes. Run its v4v generate command again, to finish it."
+            )
         name = folder.resolve().name if names[folder.resolve().name] == 1 else str(folder)
         inner = [
             path for path in folder.iterdir() if re.fullmatch(r"round-[0-9]+", path.name) and path.is_dir()

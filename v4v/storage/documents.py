@@ -11,7 +11,7 @@ from typing import Any
 from v4v.errors import InputError
 from v4v.storage.text import read_text
 
-FORMATS = {"audit": 1, "release": 1, "score": 1, "summary": 1}
+FORMATS = {"audit": 1, "release": 1, "score": 1, "summary": 1, "generation": 1, "episode": 1}
 _TOML_BYTES = 8 << 20
 
 

@@ -15,9 +15,8 @@ from v4v.errors import InputError, UnfinishedError
 from v4v.scoring.export import task_folder
 from v4v.scoring.generation.delivery import HELPERS
 from v4v.scoring.generation.episode import Outcome
-from v4v.storage.documents import violation
+from v4v.storage.documents import FORMATS, read_document
 
-FORMAT = 1
 _SUMMARY, _RECORD, _LOCK, _DRAFT = "generation.json", "episode.json", ".lock", ".draft"
 
 
@@ -66,7 +65,7 @@ class Ledger:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
         if not isinstance(outcome.result, str):
-            record = {"format": FORMAT, **slot._asdict(), **outcome.result}
+            record = {"format": FORMATS["episode"], **slot._asdict(), **outcome.result}
             _write(folder / _RECORD, record)
             self._records[slot] = record
 
@@ -77,16 +76,21 @@ class Ledger:
             for _, record in sorted(self._records.items())
         ]
         unfinished = [slot._asdict() for slot in self.missing(wanted)]
-        summary = {"format": FORMAT, **self._settings, "episodes": episodes, "unfinished": unfinished}
+        summary = {
+            "format": FORMATS["generation"],
+            **self._settings,
+            "episodes": episodes,
+            "unfinished": unfinished,
+        }
         _write(self._out / _SUMMARY, summary)
         return summary
 
     def _resume(self) -> None:
-        before = _read(self._out / _SUMMARY, "generation")
+        before = read_document(self._out, "generation")
         for path in self._out.glob(f"round-*/**/{_RECORD}"):
             # One among a verifier's helpers is the agent's work.
             if HELPERS not in path.relative_to(self._out).parts and path.is_file():
-                record = _read(path, "episode")
+                record = read_document(path.parent, "episode")
                 self._records[Slot(record["round"], record["task"])] = record
         for name, value in self._settings.items():
             # With nothing finished there is nothing to mix up, and a mistyped setting can be mended.
@@ -101,16 +105,3 @@ def _write(path: Path, document: Mapping[str, Any]) -> None:
     draft = path.with_name(_DRAFT)
     draft.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
     draft.replace(path)
-
-
-def _read(path: Path, schema: str) -> dict[str, Any]:
-    try:
-        document = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {error}. Restore it, or give another --out.") from None
-    number = document.get("format") if isinstance(document, dict) else None
-    if isinstance(number, int) and number > FORMAT:
-        raise InputError(f"{path} has format {number}, and this V4V reads up to {FORMAT}. Upgrade V4V.")
-    if fault := violation(document, schema):
-        raise InputError(f"{path} is damaged: {fault}. Restore it, or give another --out.")
-    return dict(document)

@@ -37,6 +37,8 @@ def as_payload(spec: Mapping[str, Any], solution: Any) -> dict[str, Any]:
             **({"via": "api"} if "via" in keys else {}),
             **payload,
         }
+    elif main in ("calls", "messages") and not isinstance(payload[main], list):
+        raise InputError(f"The solution's {main} must be a JSON list, as the spec's public_contract shows.")
     elif main == "calls":
         payload = {"n_calls": len(payload["calls"]), "text": "", **payload}
     return payload
