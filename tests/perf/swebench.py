@@ -1,0 +1,51 @@
+"""What an executed SWE-bench case costs, beside its bare test command. It needs SWE-bench's rows."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tests.perf import Figure, seconds
+from v4v.runtime.runner import Runner
+from v4v.sources.swebench import SweBench, releases
+from v4v.suites.assembly import assemble
+from v4v.suites.patches import diffs
+
+#: Its tests cost about the median of the instances that run without Docker.
+_TASK = "swebench/django__django-13964"
+_RUNS, _ROUNDS = 12, 2
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    source = SweBench()
+    verifier, task = source.verifier(), next(task for task in source.tasks() if task.id == _TASK)
+    gold, release = assemble(task, source.candidates(task, 0))[0].gold, task.key["release"]
+    venv, _ = releases.interpreter(release)
+    tree = shutil.copytree(releases.tree(release), scratch / "tree")
+    if not release["has_fix"]:
+        hunks = diffs.parse(task.key["patch"] + task.key["test_patch"])
+        for path, text in diffs.apply(hunks, lambda path: (tree / path).read_text()).items():
+            (tree / path).write_text(text)
+    variables = {"PATH": f"{venv}/bin:{os.defpath}", "PYTHONPATH": str(tree), "LC_ALL": "C.UTF-8"}
+    # No case may leave compiled files for the next, and so neither may the bare command.
+    variables["PYTHONDONTWRITEBYTECODE"] = "1"
+
+    def bare() -> None:
+        for _ in range(_RUNS):
+            seconds(*release["command"], cwd=tree, env=variables)
+
+    def ours() -> None:
+        with Runner(verifier, [task], source.timeout) as runner:
+            assert {each.verdict for each in runner.decide([gold] * _RUNS)} == {"PASS"}
+
+    rounds = [(_timed(ours), _timed(bare)) for _ in range(_ROUNDS)]
+    mine, theirs = map(min, zip(*rounds, strict=True))
+    detail = f"{mine / _RUNS:.2f} s / {theirs / _RUNS:.2f} s a case, best of {_ROUNDS} rounds of {_RUNS}"
+    yield Figure("executed case / bare test command", mine / theirs, 1.25, detail)
+
+
+def _timed(work: Callable[[], None]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
