@@ -14,7 +14,7 @@ from v4v.suites.patches import diffs
 
 #: Its tests cost about the median of the instances that run without Docker.
 _TASK = "swebench/django__django-13964"
-_RUNS, _ROUNDS = 12, 2
+_RUNS, _ROUNDS = 12, 3
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
@@ -23,10 +23,10 @@ def measure(scratch: Path) -> Iterator[Figure]:
     gold, release = assemble(task, source.candidates(task, 0))[0].gold, task.key["release"]
     venv, _ = releases.interpreter(release)
     tree = shutil.copytree(releases.tree(release), scratch / "tree")
-    if not release["has_fix"]:
-        hunks = diffs.parse(task.key["patch"] + task.key["test_patch"])
-        for path, text in diffs.apply(hunks, lambda path: (tree / path).read_text()).items():
-            (tree / path).write_text(text)
+    # The release has the fix. Like any file that was just patched, its files must be compiled anew.
+    assert release["has_fix"]
+    for path in diffs.paths_of(task.key["patch"]):
+        (tree / path).touch()
     variables = {"PATH": f"{venv}/bin:{os.defpath}", "PYTHONPATH": str(tree), "LC_ALL": "C.UTF-8"}
     # No case may leave compiled files for the next, and so neither may the bare command.
     variables["PYTHONDONTWRITEBYTECODE"] = "1"
