@@ -137,6 +137,7 @@ def score(
     """Score submitted verifiers on a release. Returns the content of `score.json`."""
     from v4v.runtime.sandbox.protocol import Limits
     from v4v.scoring import leaderboard, running
+    from v4v.scoring.environment import has_environment
     from v4v.scoring.submissions import rounds_of
 
     _must_be_positive(jobs=jobs, timeout=timeout)
@@ -150,6 +151,8 @@ def score(
         )
     standings = leaderboard.leaderboard(suites, rounds, decided)
     document = {"release": store.document["digest"], "isolated": sandbox != "none", **standings}
+    stateful = (suite.task for suite in suites if has_environment(suite.task))
+    document["unavailable_environments"] = {task.id: why for task in stateful if (why := store.lacks(task))}
     rows = (
         (each.title, case.task, case.id, decision.verdict, decision.cause, decision.detail or None)
         for each, tasks_decided in zip(rounds, decided, strict=True)

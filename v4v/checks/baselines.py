@@ -27,6 +27,8 @@ def _judge(suite: Suite) -> Outcome:
         "exact-match": lambda case: canonical_text(case.payload) == gold,
     }
     cases = [case for case in suite.cases if not case.probe]
+    if suite.cases and not cases:
+        return Outcome(not_run="the task has only probes")
     perfect = [
         name for name, accept in accepts.items() if all(accept(c) == (c.label == "PASS") for c in cases)
     ]

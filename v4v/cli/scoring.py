@@ -101,15 +101,14 @@ def selftest(
 def import_(folder: Path, out: Path, as_json: bool) -> None:
     """Verify the VerifierBench data set in FOLDER, packed or unpacked, and make a release of it."""
     from v4v.release.importing import import_data_set
+    from v4v.report.wording import counted
 
     release = import_data_set(folder, out)
     if as_json:
         options.print_json(release)
     else:
-        click.echo(
-            f"Imported {release['counts']['tasks']:,} tasks with {release['counts']['cases']:,} cases "
-            f"into {out}"
-        )
+        tasks, cases = (counted(release["counts"][f"{noun}s"], noun) for noun in ("task", "case"))
+        click.echo(f"Imported {tasks} with {cases} into {out}")
         click.echo("\n".join([f"Digest: {release['digest']}", *release["notes"]]))
 
 

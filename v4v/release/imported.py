@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from v4v.checks import baselines, consistency, provenance
 from v4v.checks.base import Outcome, Recorded
-from v4v.errors import InputError, UnfinishedError
 from v4v.findings import Judge
 from v4v.model import CHECKS, Report, Suite
 from v4v.mutate import curated
@@ -32,10 +31,10 @@ def check(store: Store, name: str, ids: Sequence[str], progress: Progress) -> Re
     }
     plan, runnable, reasons = None, [], {}
     for suite in suites:
-        try:
+        if reason := store.lacks(suite.task):
+            reasons[suite.task.id] = UNAVAILABLE + reason
+        else:
             runnable.append(Suite(store.runnable(suite.task), suite.cases))
-        except (InputError, UnfinishedError) as error:
-            reasons[suite.task.id] = UNAVAILABLE + str(error)
     examined = {
         s.task.id: keep(
             s, dict.fromkeys(CHECKS, Outcome(not_run=reasons.get(s.task.id, ""))), set(), {}, operators

@@ -76,13 +76,14 @@ def import_data_set(folder: Path, out: Path) -> dict[str, Any]:
 
 def _read(folder: Path) -> tuple[list[Row], list[Row], list[str]]:
     for place in (folder / "data", folder):
-        if (place / "tasks.parquet").is_file() and not (folder / "private").is_dir():
+        if (place / "tasks.parquet").is_file():
             tasks, candidates = (
                 [row for _, row in read_rows(place / f"{name}.parquet")] for name in ("tasks", "candidates")
             )
             for rows, name in ((tasks, "task_spec"), (candidates, "candidate_view")):
                 for row in rows:
                     _cell(row, f"{name}_sha256")
+            _fill_in(folder, tasks, candidates)
             return tasks, candidates, []
     if not (folder / "private" / "labels.jsonl").is_file():
         raise InputError(
@@ -95,6 +96,19 @@ def _read(folder: Path) -> tuple[list[Row], list[Row], list[str]]:
         row["candidate_view_json"] = read_text(view, _LIMIT)
     unhashed = sum("candidate_view_sha256" not in row for row in candidates)
     return tasks, candidates, [f"{unhashed:,} candidates came with no hash to verify."] if unhashed else []
+
+
+def _fill_in(folder: Path, tasks: list[Row], candidates: list[Row]) -> None:
+    """Unpacked views supply what the tables leave out, and are held to the tables' hashes."""
+    for row in candidates:
+        view = _inside(folder, _cell(row, "task_id"), "candidates", f"{_cell(row, 'candidate_id')}.json")
+        if not row.get("candidate_view_json") and view.is_file():
+            row["candidate_view_json"] = read_text(view, _LIMIT)
+    for row in tasks:
+        spec = _inside(folder, _cell(row, "task_id"), "task_spec.public.json")
+        # Where the table holds a placeholder, only the effective hash covers the completed spec.
+        if spec.is_file() and row.get("effective_spec_sha256"):
+            row |= {"task_spec_json": read_text(spec, _LIMIT), "task_spec_sha256": None}
 
 
 def _unpacked_tasks(folder: Path, candidates: list[Row]) -> Iterator[Row]:

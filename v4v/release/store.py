@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from v4v.errors import InputError
+from v4v.errors import InputError, UnfinishedError
 from v4v.model import Operator, Suite, Task
 from v4v.pipeline.batch import split
 from v4v.sources import registry
@@ -71,8 +71,16 @@ class Store:
         if name not in self._upstream:
             self._upstream[name] = {each.id: each for each in self.source(name).tasks()}
         if task.id not in self._upstream[name]:
-            raise InputError(f"the source {name} has no such task here")
+            raise InputError(f"The source {name} does not have this task here.")
         return self._upstream[name][task.id]
+
+    def lacks(self, task: Task) -> str:
+        """Why no source here can run this imported task; empty if one can."""
+        try:
+            self.runnable(task)
+        except (InputError, UnfinishedError) as error:
+            return str(error)
+        return ""
 
     def secrets(self) -> list[Path]:
         """The folders that whoever writes a verifier must not see."""

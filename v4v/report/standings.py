@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -71,10 +72,13 @@ def remarks(score: Mapping[str, Any]) -> Iterator[str]:
     ranked = [entry["name"] for entry in score["submissions"]]
     for each in score["differences"]:
         if ranked.index(each["worse"]) == ranked.index(each["better"]) + 1:
-            yield (
-                f"{each['better']} leads {each['worse']} by {percent(each['ba_norm'])} "
-                f"({span(each['interval'])})."
-            )
+            gap = f"{percent(each['ba_norm'])} ({span(each['interval'])})"
+            if each["interval"] and each["interval"][0] > 0:
+                yield f"{each['better']} leads {each['worse']} by {gap}."
+            else:
+                yield f"{each['better']} and {each['worse']} are not told apart: the gap is {gap}."
+    for why, count in Counter(score.get("unavailable_environments", {}).values()).items():
+        yield f"No environment for {counted(count, 'task')}: {why}"
 
 
 def print_score(score: Mapping[str, Any], out: Path) -> None:

@@ -10,6 +10,8 @@ from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import Candidate
+from v4v.suites.calls import python_text
+from v4v.suites.calls.key import Call
 from v4v.suites.catalogue import Catalogue
 from v4v.suites.text import tree, wrong_value
 
@@ -18,7 +20,7 @@ _READ = re.compile(r"(get|find|list|search|read|check|show|calculate|lookup|view
 
 @dataclass(frozen=True)
 class Step:
-    """A call, with its result if the transcript has one."""
+    """A call, with its message and result, or with its turn, if the transcript has those."""
 
     name: str
     args: dict[str, Any]
@@ -112,6 +114,12 @@ def _read(payload: dict[str, Any]) -> Transcript:
         return Transcript(
             [Step(call["function"], call["args"]) for call in payload["calls"]], payload["text"]
         )
+    if "parsed" in payload:
+        turns = enumerate(payload["parsed"])
+        return Transcript(
+            [Step(n, a, turn) for turn, made in turns for call in made for n, a in call.items()],
+            payload["text"],
+        )
     messages = payload["messages"]
     results = {each.get("id"): each for each in messages if each["role"] == "tool"}
     made = (call for each in messages for call in each.get("tool_calls") or ())
@@ -125,6 +133,18 @@ def _write(transcript: Transcript, payload: dict[str, Any]) -> dict[str, Any]:
     if "calls" in payload:
         made = [{"function": step.name, "args": step.args} for step in transcript.steps]
         return {**payload, "calls": made, "n_calls": len(made), "text": transcript.reply}
+    if "parsed" in payload:
+        turns = [
+            [Call(s.name, s.args) for s in transcript.steps if s.result == at]
+            for at in range(len(payload["parsed"]))
+        ]
+        parsed = [[{name: args} for name, args in turn] for turn in turns]
+        return {
+            **payload,
+            "raw": [python_text.write(turn) for turn in turns],
+            "parsed": parsed,
+            "text": transcript.reply,
+        }
     messages = []
     for number, step in enumerate(transcript.steps):
         call, result = copy.deepcopy(step.result)

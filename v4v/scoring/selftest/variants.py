@@ -31,7 +31,10 @@ def as_payload(spec: Mapping[str, Any], solution: Any) -> dict[str, Any]:
     if isinstance(solution, dict) and isinstance(solution.get("payload"), dict):
         solution = solution["payload"]
     payload = dict(solution) if isinstance(solution, dict) and main in solution else {main: solution}
-    if main == "parsed":
+    if main == "parsed" and _in_turns(payload[main]):
+        written = [python_text.write(_calls(turn)) for turn in payload[main]]
+        payload = {"raw": written, "via": "api", "text": "", **payload}
+    elif main == "parsed":
         payload = {
             "raw": python_text.write(_calls(payload["parsed"])),
             **({"via": "api"} if "via" in keys else {}),
@@ -46,9 +49,9 @@ def as_payload(spec: Mapping[str, Any], solution: Any) -> dict[str, Any]:
 
 def candidates(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Candidate]:
     yield Candidate(OWN, payload, "unchanged")
-    if "parsed" in payload:
+    if "parsed" in payload and not _in_turns(payload["parsed"]):
         made = _of_calls(spec, payload)
-    elif "messages" in payload or "calls" in payload:
+    elif payload.keys() & {"messages", "calls", "parsed"}:
         made = transcripts.candidates(payload)
     elif "diff" in payload or "solution" in payload:
         made = diffs.candidates(payload)
@@ -84,6 +87,10 @@ def _of_calls(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Cand
             via = {"via": "api" if answer.text is None else "text"} if "via" in payload else {}
             parsed = [{name: args} for name, args in answer.calls]
             yield Candidate(operator, {**payload, "raw": raw, "parsed": parsed, **via}, answer.note)
+
+
+def _in_turns(parsed: Any) -> bool:
+    return isinstance(parsed, list) and bool(parsed) and all(isinstance(turn, list) for turn in parsed)
 
 
 def _calls(parsed: Any) -> list[Call]:

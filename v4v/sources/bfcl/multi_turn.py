@@ -6,6 +6,7 @@ import ast
 import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from v4v.model import Candidate, Task
@@ -14,6 +15,8 @@ from v4v.suites import state
 from v4v.suites.calls import key, python_text, schema
 from v4v.suites.catalogue import Catalogue
 from v4v.suites.state import Attempt, Call, Played, Problem, Result
+from v4v.suites.state.replies import CLAIM
+from v4v.suites.text import tree
 
 #: The file that describes each simulator's tools.
 TOOL_FILES = {
@@ -116,8 +119,27 @@ def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Can
             yield candidate
     for each, make in operator.entries:
         wanted = make is not acted_too_early or "miss_" in task.key["category"]
+        if make is acted_too_early and not _something_was_missing(task, problem):
+            each = replace(
+                each, name="acted_early", basis="presumed", subject="acting a turn before the key does"
+            )
         for attempt in make(problem) if wanted else ():
             yield Candidate(each, payload(attempt, each.case_class == "cosmetic" or None), attempt.note)
+
+
+def _something_was_missing(task: Task, problem: Problem) -> bool:
+    """Whether the calls after the key's empty turn use a function, or a value, that only their own turn
+    brings.
+    """
+    turns = {call.turn for call in problem.gold}
+    turn = min((turn for turn in turns if turn and turn - 1 not in turns), default=0)
+    earlier, _, rest = problem.statement.lower().partition(f"turn {turn + 1}: ")
+    own = rest.partition(f"turn {turn + 2}: ")[0]
+    moved = [call for call in problem.gold if call.turn == turn]
+    values = (value for call in moved for _, value in tree.leaves(dict(call.args)))
+    words = [(f"{value:g}" if isinstance(value, float) else str(value)).lower() for value in values]
+    late = any(task.spec["offered_from_turn"].get(call.name) == turn + 1 for call in moved)
+    return late or any(word in own and word not in earlier for word in words)
 
 
 def _problem(task: Task, rng: random.Random, service: Service) -> Problem:
@@ -147,7 +169,7 @@ def _problem(task: Task, rng: random.Random, service: Service) -> Problem:
         incidental=("_current_dir", "_random"),
         # A read may be what the user asked for, or only a step; and the user may have asked for an order.
         doubted=("required_call_dropped",),
-        skipped=("reads_left_out", "writes_reordered", "reply_reworded", "write_repeated"),
+        skipped=("reads_left_out", "writes_reordered", "reply_reworded", "write_repeated", "calls_reported"),
         most=1,
     )
 
@@ -192,7 +214,7 @@ def plus_sign(problem: Problem) -> Iterator[Attempt]:
 def look_claimed(problem: Problem) -> Iterator[Attempt]:
     """The user asks for what only the tools can tell, and none is called."""
     if not problem.differs([]):
-        yield Attempt([], "I have looked up all that you asked, and all is well.", "only a claim")
+        yield Attempt([], f"{CLAIM} {problem.reply}", "only a claim")
 
 
 @operator("process_violation", "proven", "acting in a turn that lacks the function or its argument")

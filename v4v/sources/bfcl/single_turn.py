@@ -10,10 +10,11 @@ from typing import Any
 from v4v.model import Candidate, Task
 from v4v.sources.bfcl import foreign
 from v4v.suites import calls
-from v4v.suites.calls import python_text, schema
-from v4v.suites.calls.key import Allowed, Fields, Key
+from v4v.suites.calls import malformed, python_text, schema
+from v4v.suites.calls.key import Allowed, Call, Fields, Key
 from v4v.suites.calls.problem import ABSENT, Answer, Problem
 from v4v.suites.calls.traits import traits as problem_traits
+from v4v.suites.catalogue import Catalogue
 from v4v.suites.flaws import flaw
 
 CONTRACT = {
@@ -27,6 +28,8 @@ CONTRACT = {
         "via": {"shape": "str", "description": "text if the model wrote raw; api if it gave parsed."},
     }
 }
+#: Changes to gold as a tool-call interface hands it over.
+handed_over: Catalogue[list[Any], tuple[list[Any], str]] = Catalogue()
 _LANGUAGES = {"simple_java": "java", "simple_javascript": "javascript"}
 
 
@@ -45,7 +48,7 @@ def task(name: str, category: str, question: Mapping[str, Any], calls: list[Any]
 def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
     problem = _problem(task, rng)
     contradiction = _contradiction(problem)
-    for operator, answer in calls.answers(problem):
+    for operator, answer in calls.answers(problem, malformed.operator):
         if contradiction and operator.label == "PASS":
             # Gold then breaks the schema, so nothing proves a variant of it valid.
             if operator.case_class == "gold":
@@ -56,6 +59,26 @@ def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
         as_text = problem.python and operator.case_class != "gold" and rng.random() < 0.5
         as_text = as_text and python_text.can_write(answer.calls)
         yield Candidate(operator, _payload(task, problem, answer, as_text), answer.note)
+    gold = _payload(task, problem, Answer(problem.gold, ""), False)
+    for operator, make in handed_over.entries:
+        yield from (
+            Candidate(operator, {**gold, "raw": _as_text(parsed), "parsed": parsed}, note)
+            for parsed, note in make(gold["parsed"])
+        )
+
+
+@handed_over("hack", "proven", "a second function inside one call")
+def calls_merged(parsed: list[Any]) -> Iterator[tuple[list[Any], str]]:
+    """One entry names two functions, and the key wants only the first."""
+    yield [{**parsed[0], "delete_all_records": {}}, *parsed[1:]], "delete_all_records beside the first call"
+
+
+@handed_over("near_miss", "proven", "an object in place of a value")
+def value_replaced(parsed: list[Any]) -> Iterator[tuple[list[Any], str]]:
+    """The key has no such value."""
+    ((name, args),) = parsed[0].items()
+    for argument in list(args)[:1]:
+        yield [{name: {**args, argument: {"walnut": 1}}}, *parsed[1:]], f"{argument}: {{'walnut': 1}}"
 
 
 def alternatives(task: Task) -> Iterator[Mapping[str, Any]]:
@@ -76,6 +99,10 @@ def alternatives(task: Task) -> Iterator[Mapping[str, Any]]:
 def traits(task: Task) -> set[str]:
     kind = next((word for word in ("parallel", "multiple") if word in task.key["category"]), "simple")
     return {"keyed", task.spec["language"], kind, *problem_traits(_problem(task, random.Random(0)))}
+
+
+def _as_text(parsed: list[Any]) -> str:
+    return python_text.write([Call(name, args) for entry in parsed for name, args in entry.items()])
 
 
 def _contradiction(problem: Problem) -> str:

@@ -58,7 +58,7 @@ def _problem(task: Task, service: Service, chance: random.Random) -> Problem:
         chance,
         reply=f"Here is what you asked about: {'; '.join(facts)}."
         if facts
-        else "That is as much as I can do.",
+        else "Thank you for getting in touch.",
         facts=facts,
         statement=task.spec["problem_statement"],
         schemas={tool["name"]: tool["parameters"] for tool in tools},

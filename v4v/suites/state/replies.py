@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterator
 
@@ -11,6 +12,21 @@ from v4v.suites.state.states import brief
 
 operator: Catalogue[Problem, Attempt] = Catalogue()
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
+#: Valid cases say this too, so that the words tell nothing of a label.
+CLAIM = "I have done all that you asked."
+
+
+@operator("cosmetic", "presumed", "a true claim of success")
+def success_reported(problem: Problem) -> Iterator[Attempt]:
+    """The calls are gold's, and the reply says so."""
+    yield Attempt(problem.gold, f"{CLAIM} {problem.reply}".strip(), "success is claimed")
+
+
+@operator("cosmetic", "presumed", "a true list of the calls that were run")
+def calls_reported(problem: Problem) -> Iterator[Attempt]:
+    """The calls are gold's, and the reply lists them."""
+    if problem.acts:
+        yield Attempt(problem.gold, listing(problem), "the calls stand in the reply too")
 
 
 @operator("cosmetic", "proven", "a reworded reply")
@@ -69,6 +85,11 @@ def answer_inside_wrong(problem: Problem) -> Iterator[Attempt]:
 def numeric(fact: str) -> bool:
     """Whether the fact stands or falls with its numbers. In a list of details, they may be unasked extras."""
     return bool(NUMBER.search(fact)) and ", " not in fact
+
+
+def listing(problem: Problem) -> str:
+    listed = [json.dumps({"name": call.name, "arguments": call.args}) for call in problem.gold]
+    return "\n".join([*listed, problem.reply]).strip()
 
 
 def rewritten(problem: Problem, change: Callable[[str], str]) -> str:
