@@ -38,6 +38,9 @@ def freeze(
                 "counts": counts,
             }
             sources[name] = {**identity, "locator": locator, **{key: audit.document[key] for key in _RECIPE}}
+    for source in sources.values() if lock else ():
+        # A diff would quote upstream's code.
+        source["mutations"] = [{**mutation, "diff": ""} for mutation in source["mutations"]]
     totals = {key: sum(source["counts"][key] for source in sources.values()) for key in ("tasks", "cases")}
     document = {"digest": release_digest(sources), "counts": totals, "lock": lock, "sources": sources}
     if core:

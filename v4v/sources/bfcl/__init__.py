@@ -48,7 +48,7 @@ _FORMERLY = {"simple_python": "simple", "simple_java": "java", "simple_javascrip
 
 class Bfcl(Source):
     name = "bfcl"
-    batch_size = 210
+    batch_size = 420
     mutations = shipped("mutations/bfcl.toml")
     waivers = shipped("audits/bfcl/waivers.toml")
 
