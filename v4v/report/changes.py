@@ -9,6 +9,7 @@ from typing import Any
 from v4v.errors import InputError
 from v4v.report.wording import clipped, counted, markdown, printable
 from v4v.storage.documents import read_document
+from v4v.storage.tables import read_table
 
 _LISTED = 20
 
@@ -50,7 +51,10 @@ def compare(old_folder: Path, new_folder: Path) -> dict[str, Any]:
             findings["new"].append(entry)
         elif was is None or moved or was["waived"] != finding["waived"]:
             findings["changed"].append(entry)
-    tasks: dict[str, list[Any]] = {"new": [], "mended": [], "changed": [], "added": [], "removed": []}
+    tasks: dict[str, list[Any]] = {
+        kind: [] for kind in ("new", "mended", "edited", "changed", "added", "removed")
+    }
+    tasks["edited"] = list(_edited(old_folder, new_folder))
     for name in {**after, **before}:
         if kind := _task_change(before.get(name), after.get(name)):
             statuses = {
@@ -82,11 +86,28 @@ def lines(changes: dict[str, Any], as_markdown: bool) -> Iterator[str]:
                 f"{'Newly excluded' if kind == 'new' else kind.capitalize()}: {counted(len(tasks), 'task')}"
             )
         for each in tasks[:_LISTED]:
-            yield item.format(plain(f"{each['id']}: {each['was'] or 'absent'} -> {each['now'] or 'absent'}"))
+            change = (
+                " and ".join(each.get("parts", ()))
+                or f"{each['was'] or 'absent'} -> {each['now'] or 'absent'}"
+            )
+            yield item.format(plain(f"{each['id']}: {change}"))
         if len(tasks) > _LISTED:
             yield item.format(f"and {len(tasks) - _LISTED:,} more; --json lists all")
     if not any(any(part.values()) for part in changes.values()):
         yield "No finding and no task differs."
+
+
+def _edited(*folders: Path) -> Iterator[dict[str, Any]]:
+    """The tasks whose spec or key differs. A wrong key that was mended shows in no verdict."""
+    tables = (
+        read_table(folder / "tasks.parquet", ("task", "spec_digest", "key_digest")) for folder in folders
+    )
+    before, after = ({row[0].partition("/")[2]: row for row in table} for table in tables)
+    for name, row in after.items():
+        if parts := [
+            part for at, part in enumerate(("spec", "key"), 1) if before.get(name, row)[at] != row[at]
+        ]:
+            yield {"id": row[0], "parts": parts}
 
 
 def _task_change(before: dict[str, Any] | None, after: dict[str, Any] | None) -> str | None:
