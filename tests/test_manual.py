@@ -72,7 +72,7 @@ def test_links_lead_somewhere_and_commands_parse(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
     for line in "".join(blocks(page)).replace("\\\n", " ").splitlines():
-        if line.startswith("v4v "):
+        if line.startswith("v4v ") and "$(" not in line:
             _, name, *arguments = shlex.split(line, comments=True)
             commands.commands[name].make_context(name, arguments, click.Context(commands))
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from v4v.errors import UnfinishedError, V4VError
 from v4v.runtime import bubblewrap, docker
+from v4v.runtime.downloads import offline
 from v4v.runtime.sandbox.pool import Sandbox
 from v4v.runtime.sandbox.protocol import Limits
 from v4v.storage.locations import cache_folder
@@ -74,12 +75,12 @@ def _engine() -> str:
 
 def _dask() -> str:
     if not find_spec("distributed"):
-        raise UnfinishedError("Install V4V with its dask extra: pip install -e '.[dask]'")
+        raise UnfinishedError("Install it: pip install distributed")
     return ""
 
 
 def _sources() -> str:
     data = os.environ.get("V4V_DATA")
     where = f"data in {data}" if data else "V4V_DATA is not set"
-    downloads = "off" if os.environ.get("V4V_OFFLINE") else "on"
+    downloads = "off" if offline() else "on"
     return f"{', '.join(sorted(entry_points(group='v4v.sources').names))}; {where}; downloads are {downloads}"

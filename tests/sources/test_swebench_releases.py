@@ -71,6 +71,10 @@ def test_the_environment_has_neither_the_fix_nor_the_hidden_tests(task):
         assert run(search) == {"exit_code": 1, "output": ""}
         assert run(f"git apply --check - <<'END'\n{task.key['test_patch']}END")["exit_code"] == 0
         assert run("ls -A /tree; git log --format=%s; ls doc")["output"].startswith("Start\nls: ")
+        assert (
+            run("find . -type f -not -path './.git/*' -printf '%T@ %n\\n' | sort -u | wc -l")["output"]
+            == "1\n"
+        )
         assert "src" in environment.inspect(None)["workdir_listing"].split()
         assert run(f"git apply - <<'END'\n{task.key['patch']}END")["exit_code"] == 0
         assert environment.inspect("state")["git"].startswith(" M src/")

@@ -12,7 +12,7 @@ from v4v.model import Finding
 from v4v.report.terminal import COLOURS, finding_line
 from v4v.report.wording import clipped, printable
 
-_LONG = 1500
+_LONG, _LINES = 1500, 200
 
 
 def print_explanation(found: Mapping[str, Any]) -> None:
@@ -65,7 +65,10 @@ def _print_case(case: Mapping[str, Any]) -> None:
     _field("case", f"{case['id']} ({case['operator']}, {case['class']}{', disputed' * case['disputed']})")
     _field("change", case["note"])
     for name, value in case["payload"].items():
-        _field(name, value if isinstance(value, str) else _json(value))
+        for number, line in enumerate(
+            value.split("\n")[:_LINES] if isinstance(value, str) else [_json(value)]
+        ):
+            _field("" if number else name, line)
     _field("label", f"{case['label']}, {case['basis']}. {case['why']}")
     _field("recorded", case["recorded"] or "no verdict")
     for key, name in (("now", "run again"), ("varied", "varied")):

@@ -26,9 +26,7 @@ def connected(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(
-            "--scheduler needs Dask. Install V4V with its extra: pip install -e '.[dask]'"
-        ) from None
+        raise InputError("--scheduler needs Dask. Install it: pip install distributed") from None
     try:
         client = Client(address, timeout=_PATIENCE, set_as_default=False, direct_to_workers=False)
     except (OSError, ValueError) as error:
@@ -45,7 +43,7 @@ def each(client: Any, work: Callable[[Any], Any], batches: Sequence[Any]) -> Ite
     """Each batch carries all that it needs, so that Dask can run it again if its worker dies."""
     from concurrent.futures import CancelledError
 
-    from distributed import KilledWorker, as_completed
+    from distributed import KilledWorker, wait
 
     if not batches:
         return
@@ -53,9 +51,15 @@ def each(client: Any, work: Callable[[Any], Any], batches: Sequence[Any]) -> Ite
     try:
         client.wait_for_workers(1, timeout=_PATIENCE * 3)
         futures = [client.submit(_run, own_version(), packed, _pack(batch), pure=False) for batch in batches]
-        for future in as_completed(futures, loop=client.loop):
-            yield pickle.loads(future.result())
-            future.release()
+        waiting = set(futures)
+        del futures
+        while waiting:
+            try:
+                finished, waiting = wait(waiting, _PATIENCE, "FIRST_COMPLETED")
+            except TimeoutError:
+                client.wait_for_workers(1, timeout=_PATIENCE * 3)
+                continue
+            yield from (pickle.loads(future.result()) for future in finished)
     except TimeoutError:
         raise UnfinishedError("The cluster has no worker. Start one with: dask worker ADDRESS") from None
     except (KilledWorker, CancelledError, OSError) as error:

@@ -21,6 +21,10 @@ class Download(NamedTuple):
     sha256: str
 
 
+def offline() -> bool:
+    return os.environ.get("V4V_OFFLINE", "") not in ("", "0")
+
+
 def local_data(source: str, given: Path | None) -> Path | None:
     """The user's `--data`, or else `$V4V_DATA/<source>` if that is a folder."""
     if given is not None:
@@ -45,7 +49,7 @@ def find_data(source: str, given: Path | None, files: Mapping[str, Download], or
     folder = cache_folder() / "data" / f"{source}-{digest({n: f.sha256 for n, f in files.items()})[:12]}"
     if not _missing(folder, files):
         return folder
-    if os.environ.get("V4V_OFFLINE", "") not in ("", "0"):
+    if offline():
         raise UnfinishedError(
             f"The data of {source} is not here, and V4V_OFFLINE forbids its download. Unset that, or: "
             f"{remedy}"

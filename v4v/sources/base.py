@@ -114,6 +114,9 @@ class Source(ABC):
         paths = {"data": self.data, "python": self.python}
         return {"name": self.name, "paths": {role: path for role, path in paths.items() if path}}
 
+    def restore(self, locator: Mapping[str, Any]) -> None:  # noqa: B027
+        """Take up what `locator` recorded, when an audit or a release is opened again."""
+
     def version(self, verifier: Verifier) -> Any:
         """JSON that changes whenever cached results of unchanged tasks must not be reused."""
         modules = (sys.modules[kind.__module__] for kind in type(self).__mro__)

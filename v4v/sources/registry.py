@@ -86,7 +86,9 @@ def reopen(
             raise UnfinishedError(
                 f"The source {locator['name']} is not installed. Install the package that adds it."
             )
-        return open_source(locator["name"], data=data or paths.get("data"), python=python)
+        opened = open_source(locator["name"], data=data or paths.get("data"), python=python)
+        opened.restore(locator)
+        return opened
     place = source or str(paths["source"])
     if locator.get("kind") == Harbor.name:
         tasks = Harbor(

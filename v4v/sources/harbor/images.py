@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from v4v.runtime import docker
+from v4v.runtime.downloads import offline
 from v4v.sources.harbor.recipe import Box, files_in, read
 from v4v.storage.digests import digest, file_digest
 
@@ -30,7 +31,7 @@ def provide(engine: docker.Engine, box: Box, replaced: Mapping[str, str]) -> str
     tag = f"v4v-harbor:{digest([bases, files, replaced])[:24]}"
     if found := engine.find(tag):
         return found
-    online = os.environ.get("V4V_OFFLINE", "") in ("", "0")
+    online = not offline()
     if not replaced:
         return engine.build(context, tag, network=online)
     with tempfile.TemporaryDirectory(prefix="v4v-") as scratch:

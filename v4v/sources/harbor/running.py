@@ -58,13 +58,17 @@ class Run:
         self, engine: docker.Engine, recipe: Recipe, conditions: Conditions = USUAL, limit: float = _SECONDS
     ) -> None:
         self._engine, self._recipe, self._limit = engine, recipe, limit
+        self._cut_short: Decision | None = None
         self._varied = {"PYTHONHASHSEED": str(conditions.hash_seed)}
         if conditions.time_zone != USUAL.time_zone:
             self._varied["TZ"] = conditions.time_zone
 
     @contextlib.contextmanager
     def solved(self, payload: Mapping[str, Any]) -> Iterator[docker.Container]:
-        """A new container in which the candidate has run. As upstream has it, a late one is graded too."""
+        """A new container in which the candidate has run.
+
+        One that passes the task's own limit is graded, as upstream has it.
+        """
         recipe = self._recipe
         folder, script = posixpath.split(recipe.script)
         contents = {name: base64.b64decode(text) for name, text in payload.get("binary_files", {}).items()}
@@ -72,13 +76,23 @@ class Run:
             contents[name] = text.encode()
         files = {f"{folder}/{name}": (content, 0o755) for name, content in contents.items()}
         with self._start(recipe.solver, files, {}) as container:
-            self._do(container, recipe.solver, recipe.solve)
+            code = self._do(container, recipe.solver, recipe.solve).code
+            if code is None and self._seconds(recipe.solve) != recipe.solve.seconds:
+                self._cut_short = Decision(
+                    None, "timed_out", "the solution reached V4V's time limit, not the task's"
+                )
+            elif code == 137 and not recipe.solver.memory_mb:
+                self._cut_short = Decision(
+                    None, "abstained", "the solution was killed, perhaps at V4V's memory limit"
+                )
             yield container
 
     def observe(self, payload: Mapping[str, Any], replaced: Mapping[str, str]) -> dict[str, Any] | Decision:
         """What the shim needs for a verdict. `replaced` gives other text to some of the test files."""
         recipe = self._recipe
         with self.solved(payload) as container:
+            if self._cut_short:
+                return self._cut_short
             for step in recipe.collect:
                 self._do(container, recipe.solver, step)
             if recipe.judge is None:

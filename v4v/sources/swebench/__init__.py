@@ -6,7 +6,7 @@ import contextlib
 import functools
 import os
 import random
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -53,13 +53,22 @@ class SweBench(Source):
 
     def __init__(self, *, data: Path | None = None, python: Path | None = None) -> None:
         super().__init__(data=data, python=python)
-        self.route = os.environ.get(_ROUTE) or "auto"
+        self._will_run = False
+        self._take(os.environ.get(_ROUTE) or "auto")
+
+    def locator(self) -> dict[str, Any]:
+        return {**super().locator(), "route": self.route}
+
+    def restore(self, locator: Mapping[str, Any]) -> None:
+        self._take(locator.get("route", "auto"))
+
+    def _take(self, route: str) -> None:
+        self.route = route
         if self.route not in _NOTES:
             raise InputError(f"{_ROUTE} must be one of {', '.join(_NOTES)}, not {self.route}.")
         # A flaky verdict has its whole batch run again many times, to find the cause.
         self.batch_size = 50 if self.route == "logs" else 1
         self.timeout = 1800.0 if self.route == "docker" else 300.0
-        self._will_run = False
 
     @functools.cached_property
     def _files(self) -> list[Path]:

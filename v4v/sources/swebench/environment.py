@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from v4v.sources.swebench.testbeds import InImage, OnRelease, Shell, testbed
 from v4v.storage.digests import digest
 
 _COMMAND_SECONDS, _TASK_SECONDS, _CHARACTERS = 180.0, 1800.0, 20_000
+_LONG_AGO = 1_000_000_000
 #: A release that has the fix may describe it in these.
 _TELLING = ("doc", "docs", "changelog", "CHANGELOG.rst", "CHANGES.rst", "PKG-INFO")
 _ACTIVATE = "[ ! -e /opt/miniconda3/bin/activate ] || source /opt/miniconda3/bin/activate testbed\n"
@@ -103,20 +103,9 @@ class Workspace:
         releases.interpreter(release)
         source = releases.tree(release)
         try:
-            # Beside the release, so that its files can be linked.
             scratch = tempfile.TemporaryDirectory(prefix="v4v-", dir=source.parent)
             tree = Path(self._lasting.enter_context(scratch), "tree")
-            hidden = _TELLING if release["has_fix"] else ()
-            shutil.copytree(
-                source, tree, copy_function=os.link, ignore=lambda at, _: hidden if at == str(source) else ()
-            )
-            for path, text in bed.undone().items():
-                file = tree / path
-                for stale in (file, *file.parent.glob(f"__pycache__/{file.stem}.*.pyc")):
-                    stale.unlink(missing_ok=True)
-                if text is not None:
-                    file.parent.mkdir(parents=True, exist_ok=True)
-                    file.write_bytes(text.encode(errors="surrogateescape"))
+            _copy(source, tree, bed.undone(), _TELLING if release["has_fix"] else ())
             alone = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
             subprocess.run(["sh", "-c", _COMMIT], cwd=tree, env=alone, check=True, capture_output=True)
             (tree / ".git" / "info").mkdir(exist_ok=True)
@@ -126,6 +115,20 @@ class Workspace:
         except (OSError, subprocess.CalledProcessError) as error:
             raise UnfinishedError(f"Cannot prepare the tree of {self._task.id}: {error}") from None
         return tree
+
+
+def _copy(source: Path, tree: Path, changed: Mapping[str, str | None], hidden: Collection[str]) -> None:
+    """Every file is written alike and in one order, so that no time, link or .pyc marks the changed ones."""
+    present = (str(path.relative_to(source)) for path in source.rglob("*") if path.is_file())
+    for name in sorted({*present, *changed}):
+        text, origin, file = changed.get(name, ""), source / name, tree / name
+        if text is None or name.endswith(".pyc") or name.partition("/")[0] in hidden:
+            continue
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text.encode(errors="surrogateescape") if name in changed else origin.read_bytes())
+        file.chmod(origin.stat().st_mode if origin.exists() else 0o644)
+    for path in (tree, *tree.rglob("*")):
+        os.utime(path, (_LONG_AGO, _LONG_AGO))
 
 
 def _text(ran: Ran) -> str:

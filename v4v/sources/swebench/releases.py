@@ -35,7 +35,7 @@ def tree(release: Release) -> Path:
         _unpack(archive, folder / "tree")
         archive.unlink()
 
-    return _once(f"{release['name'].replace('==', '-')}-{release['sha256'][:8]}", make) / "tree"
+    return _once(f"{release['name'].replace('==', '-')}-{release['sha256'][:8]}", make, "tree") / "tree"
 
 
 def interpreter(release: Release) -> tuple[Path, Path]:
@@ -60,7 +60,7 @@ def interpreter(release: Release) -> tuple[Path, Path]:
     if not (source.parent / compiled).exists():
         _compile(python, source)
         (source.parent / compiled).touch()
-    return _once(name, make) / "venv", home
+    return _once(name, make, "venv/bin/python") / "venv", home
 
 
 @functools.cache
@@ -85,15 +85,17 @@ def missing_python(version: str) -> str:
     )
 
 
-def _once(name: str, make: Callable[[Path], None]) -> Path:
+def _once(name: str, make: Callable[[Path], None], product: str) -> Path:
+    """It is made again if its `product` is gone."""
     from filelock import FileLock
 
     folder = cache_folder() / "environments" / f"swebench-{name}"
+    proofs = (folder / "ready", folder / product)
     try:
-        if not (folder / "ready").exists():
+        if not all(path.exists() for path in proofs):
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
-                if not (folder / "ready").exists():
+                if not all(path.exists() for path in proofs):
                     print(f"Preparing {name.rpartition('-')[0]} (once)", file=sys.stderr)
                     shutil.rmtree(folder, ignore_errors=True)
                     folder.mkdir()
