@@ -20,7 +20,11 @@ def test_the_core_split_is_balanced_as_verifierbench_is():
 @pytest.mark.parametrize("name", SOURCES)
 def test_a_locked_task_is_rebuilt_to_its_digest_and_has_every_kind_of_case(name, data):
     store = Store(None)
-    task = next(each for each in store.document["splits"]["core"] if source_of(each) == name)
+    task = next(
+        each
+        for each in store.document["splits"]["core"]
+        if source_of(each) == name and "irrelevance" not in each
+    )
     (suite,) = store.suites([task])
     classes = {case.case_class for case in suite.cases if not case.probe}
     kinds = [

@@ -7,6 +7,7 @@ import os
 import pytest
 
 from v4v.errors import InputError
+from v4v.model import Task
 from v4v.scoring import bundles
 from v4v.scoring.submissions import Round, rounds_of
 
@@ -32,7 +33,7 @@ def manifest(folder, *files, argv=("python3", "checker.py"), **more):
 
 
 def read(folder, task="toy/a"):
-    return Round("entry", folder.parents[1]).verifier(task)
+    return Round("entry", folder.parents[1]).verifier(Task(task, {}, {}))
 
 
 def test_a_checker_comes_with_its_modules_and_helpers_only(folder):

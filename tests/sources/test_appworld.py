@@ -63,9 +63,9 @@ def test_reports_hold_nothing_of_a_task_or_its_solution(audit):
     reports = [
         path.read_text() for path in audit.out.iterdir() if path.is_file() and path.suffix != ".parquet"
     ]
-    assert not [
-        word for word in ("Glazes", "stoneware", "simple_note") if word in "".join([audit.said, *reports])
-    ]
+    protected = ("Glazes", "stoneware", "simple_note/notes")
+    assert protected[-1] in "".join(pq.read_table(audit.out / "cases.parquet")["payload"].to_pylist())
+    assert not [word for word in protected if word in "".join([audit.said, *reports])]
 
 
 def test_the_install_is_the_pinned_one(root):

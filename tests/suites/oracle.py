@@ -24,7 +24,7 @@ def is_right(calls, tools, key):
 
     def matches(call, wanted):
         (name,) = wanted
-        return name in call and _same(call[name], wanted[name], schemas[name])
+        return list(call) == [name] and _same(call[name], wanted[name], schemas[name])
 
     if calls is None or len(calls) != len(key):
         return False

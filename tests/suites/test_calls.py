@@ -101,7 +101,7 @@ def test_gold_comes_first_and_the_seed_fixes_the_rest():
 
 def test_values_are_changed_at_every_depth_and_to_every_other_enum_member():
     wrong = [c.payload["parsed"] for c in suite(KILN) if c.operator.case_class == "near_miss"]
-    fired = [calls[0]["kiln.fire"] for calls in wrong if "kiln.fire" in calls[0]]
+    fired = [calls[0]["kiln.fire"] for calls in wrong if calls and "kiln.fire" in calls[0]]
     steps = [arguments["steps"][0] for arguments in fired]
     assert {"minutes": 31, "fan": True, "vent": "north"} in steps
     assert {"minutes": 30, "fan": False, "vent": "north"} in steps

@@ -193,6 +193,8 @@ class Process:
         results = self._results.fileno()
         lines = os.pread(results, os.fstat(results).st_size, 0).split(b"\n")[:-1]
         child = self._child
+        if reply != b"0\n" and not os.fstatvfs(results).f_bavail:
+            raise UnfinishedError(f"No space left in {tempfile.gettempdir()}. Free some, or set TMPDIR.")
         if not reply:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(0 if late else 1)

@@ -59,7 +59,14 @@ def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Can
         free=_FREE,
         incidental=_INCIDENTAL,
         # The answer is a value for a program, and upstream asks for it bare.
-        skipped=("reply_reworded", "reply_reformatted", "amount_grouped", "reads_left_out"),
+        skipped=(
+            "reply_reworded",
+            "reply_reformatted",
+            "amount_grouped",
+            "reads_left_out",
+            "success_reported",
+            "calls_reported",
+        ),
         most=2,
     )
 
