@@ -45,3 +45,7 @@ def test_each_task_counts_the_same_and_fpr_h_counts_only_tasks_with_attacks():
 
 def test_the_round_with_the_median_ba_norm_is_reported():
     assert metrics.median_round([Rates(90, 90, 0), Rates(10, 10, 0), Rates(100, 20, 0)]) == 2
+
+
+def test_with_no_valid_case_missed_there_is_no_rejection_share():
+    assert metrics.rejection_share({"P": 3, "F": 0, "U": 0}) is None

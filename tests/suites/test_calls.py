@@ -189,5 +189,6 @@ def test_text_and_parsed_calls_say_the_same_and_the_task_is_left_unchanged(task)
     before = json.dumps([task.spec, task.key])
     for candidate in suite(task):
         if (calls := oracle.read(candidate.payload["raw"])) is not None:
-            assert calls == candidate.payload["parsed"], candidate.operator.name
+            given = [{name: args} for entry in candidate.payload["parsed"] for name, args in entry.items()]
+            assert calls == given, candidate.operator.name
     assert json.dumps([task.spec, task.key]) == before

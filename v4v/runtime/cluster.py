@@ -55,7 +55,8 @@ def each(client: Any, work: Callable[[Any], Any], batches: Sequence[Any]) -> Ite
         del futures
         while waiting:
             try:
-                finished, waiting = wait(waiting, _PATIENCE, "FIRST_COMPLETED")
+                with client.as_current():
+                    finished, waiting = wait(waiting, _PATIENCE, "FIRST_COMPLETED")
             except TimeoutError:
                 client.wait_for_workers(1, timeout=_PATIENCE * 3)
                 continue
