@@ -19,13 +19,18 @@ def check(suites: Sequence[Suite], bench: Bench | None) -> dict[str, Outcome]:
     return {suite.task.id: _judge(suite) for suite in suites}
 
 
-def _judge(suite: Suite) -> Outcome:
+def trivial_verifiers(suite: Suite) -> dict[str, Callable[[Case], bool]]:
+    """For each baseline, whether it accepts a case of this suite."""
     gold = canonical_text(suite.gold.payload) if suite.gold else None
-    accepts: dict[str, Callable[[Case], bool]] = {
+    return {
         "always-accept": lambda case: True,
         "always-reject": lambda case: False,
         "exact-match": lambda case: canonical_text(case.payload) == gold,
     }
+
+
+def _judge(suite: Suite) -> Outcome:
+    accepts = trivial_verifiers(suite)
     cases = [case for case in suite.cases if not case.probe]
     if suite.cases and not cases:
         return Outcome(not_run="the task has only probes")

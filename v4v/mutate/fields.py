@@ -9,7 +9,7 @@ from dataclasses import replace
 from v4v.model import Case
 from v4v.runtime.runner import Runner
 from v4v.sources.base import Source
-from v4v.suites.assembly import as_text
+from v4v.storage.tables import as_text
 from v4v.suites.text import answer_fields, tree, wrong_value
 
 _FIELDS = 100

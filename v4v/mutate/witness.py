@@ -19,7 +19,7 @@ from v4v.mutate.trial import Subject, Trial
 from v4v.mutate.variants import Step, vary
 from v4v.runtime.runner import Runner
 from v4v.sources.base import Source
-from v4v.suites.assembly import as_text
+from v4v.storage.tables import as_text
 from v4v.suites.text import tree
 
 _BASES = 200

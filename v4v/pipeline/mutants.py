@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import pickle
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -107,7 +107,7 @@ def _measure(stage: Stage, trial: Trial, suites: str, progress: Progress) -> dic
         return dict(ignored)
     cases, done = list(trial.cases.values()), {}
     tasks = {task.id: task for task in stage.tasks}
-    groups = [cases[start : start + _CASES_PER_BATCH] for start in range(0, len(cases), _CASES_PER_BATCH)]
+    groups = executor.chunks(cases, _CASES_PER_BATCH)
     batches = [
         ([tasks[n] for n in {c.task for c in g}], g, {c.id: trial.verdicts[c.id] for c in g}) for g in groups
     ]
@@ -163,7 +163,7 @@ def _results(
 def _batches(subjects: list[Subject], jobs: int | None) -> list[list[Subject]]:
     """Neighbours stay together, since they share their killers."""
     size = min(_MUTANTS_PER_BATCH, max(_FEW, -(-len(subjects) // (jobs or executor.default_jobs()))))
-    return [subjects[start : start + size] for start in range(0, len(subjects), size)]
+    return executor.chunks(subjects, size)
 
 
 def _try_batch(stage: Stage, trial: Trial, subjects: list[Subject]) -> dict[str, Result]:
@@ -175,16 +175,12 @@ def _try_batch(stage: Stage, trial: Trial, subjects: list[Subject]) -> dict[str,
         for each in subjects
         if stage.witness_tries and results[each.id].fate in ("survived", "not_reached")
     ]
-    for group in _chunks(alive, max(1, 200_000 // max(stage.witness_tries, 1))):
+    for group in executor.chunks(alive, max(1, 200_000 // max(stage.witness_tries, 1))):
         with stage.plan.runner(stage.tasks) as runner:
             search = Search(trial, runner, stage.plan.source, stage.witness_tries, stage.plan.seed)
             for each in group:
                 results[each.id].witness = search.find(each)
     return results
-
-
-def _chunks(subjects: list[Subject], size: int) -> Iterator[list[Subject]]:
-    return (subjects[start : start + size] for start in range(0, len(subjects), size))
 
 
 def _record(subject: Subject, result: Result, trial: Trial) -> dict[str, Any]:

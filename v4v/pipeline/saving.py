@@ -11,7 +11,6 @@ from v4v.pipeline.audit import Audit
 from v4v.sources.registry import relative
 from v4v.storage import tables
 from v4v.storage.documents import write_document
-from v4v.suites.assembly import as_text
 
 
 def as_json(report: Report) -> dict[str, Any]:
@@ -40,10 +39,7 @@ def save(audit: Audit, draft: Path, out: Path) -> None:
         "operators": dict(sorted(operators.items())),
     }
     write_document(draft, "audit", as_json(audit.report) | recipe)
-    tasks = (
-        (task.id, as_text(task.spec), as_text(task.key), *map(examined[task.id].digests.get, tables.PARTS))
-        for task in audit.tasks
-    )
+    tasks = (tables.task_row(task, examined[task.id].digests) for task in audit.tasks)
     tables.write_table(draft / "tasks.parquet", tables.TASKS, tasks)
     tables.write_table(
         draft / "cases.parquet", tables.CASES, (r for each in examined.values() for r in each.rows())

@@ -14,7 +14,6 @@ from v4v.storage import tables
 from v4v.storage.digests import digest
 from v4v.storage.documents import write_document
 from v4v.storage.folders import whole_folder
-from v4v.suites.assembly import as_text
 
 _RECIPE = ("seed", "timeout", "verifier", "waivers", "operators", "mutations")
 
@@ -64,10 +63,7 @@ def freeze(
 
 
 def write_tables(folder: Path, entries: Sequence[Entry]) -> None:
-    tasks = (
-        (e.task.id, as_text(e.task.spec), as_text(e.task.key), *map(e.digests.get, tables.PARTS))
-        for e in entries
-    )
+    tasks = (tables.task_row(entry.task, entry.digests) for entry in entries)
     tables.write_table(folder / "tasks.parquet", tables.TASKS, tasks)
     for table in CASE_TABLES:
         tables.write_table(folder / f"{table}.parquet", tables.CASES, _rows(entries, table))

@@ -19,8 +19,8 @@ from v4v.storage.digests import digest, suite_digests
 from v4v.storage.documents import write_document
 from v4v.storage.folders import whole_folder
 from v4v.storage.rows import read_rows
+from v4v.storage.tables import as_text
 from v4v.storage.text import read_text
-from v4v.suites.assembly import as_text
 
 Row = dict[str, Any]
 _LIMIT = 64 << 20

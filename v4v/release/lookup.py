@@ -15,7 +15,7 @@ from v4v.runtime.runner import USUAL, Runner
 from v4v.runtime.verifier import Conditions
 from v4v.sources.selection import suggestion
 from v4v.storage import tables
-from v4v.suites.assembly import as_text
+from v4v.storage.tables import as_text
 
 
 def look_up(folder: Path, name: str, **overrides: Any) -> dict[str, Any]:

@@ -15,12 +15,17 @@ from typing import TypeVar
 from v4v.errors import UnfinishedError
 from v4v.runtime import cluster
 
+Item = TypeVar("Item")
 Batch = TypeVar("Batch")
 Output = TypeVar("Output")
 
 
 def default_jobs() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def chunks(items: list[Item], size: int) -> list[list[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def each(work: Callable[[Batch], Output], batches: Sequence[Batch], jobs: int | None) -> Iterator[Output]:

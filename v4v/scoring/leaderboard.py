@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean, quantiles
 from typing import Any
 
+from v4v.checks.baselines import trivial_verifiers
 from v4v.model import CLASSES, Case, Decision, Suite
 from v4v.release.store import source_of
 from v4v.scoring import metrics
 from v4v.scoring.metrics import Rates
 from v4v.scoring.running import Decided, scored_cases
 from v4v.scoring.submissions import Round
-from v4v.storage.digests import canonical_text
 
 _RESAMPLES = 1000
 
@@ -133,15 +133,13 @@ def _diagnostics(decided: Decided) -> dict[str, Any]:
 
 
 def _baselines(suites: Sequence[Suite]) -> Iterator[tuple[str, Decided]]:
-    golds = {suite.task.id: canonical_text(suite.gold.payload) if suite.gold else None for suite in suites}
-    accepts: dict[str, Callable[[Case], bool]] = {
-        "always-accept": lambda case: True,
-        "always-reject": lambda case: False,
-        "exact-match": lambda case: canonical_text(case.payload) == golds[case.task],
-    }
     verdicts = {True: Decision("PASS"), False: Decision("FAIL")}
-    for name, accept in accepts.items():
-        yield name, {s.task.id: [(case, verdicts[accept(case)]) for case in scored_cases(s)] for s in suites}
+    decided: dict[str, Decided] = defaultdict(dict)
+    for suite in suites:
+        cases = scored_cases(suite)
+        for name, accept in trivial_verifiers(suite).items():
+            decided[name][suite.task.id] = [(case, verdicts[accept(case)]) for case in cases]
+    yield from decided.items()
 
 
 def _difference(

@@ -92,7 +92,7 @@ def decide(
             wanted, sources, Sandbox(kind, limits, jobs, [*store.secrets(), *(r.folder for r in rounds)])
         )
     else:
-        batches = [wanted[at : at + _JOBS_PER_BATCH] for at in range(0, len(wanted), _JOBS_PER_BATCH)]
+        batches = executor.chunks(wanted, _JOBS_PER_BATCH)
         work = functools.partial(_run_batch, sources, kind, limits)
         finished = (pair for batch in executor.each(work, batches, None) for pair in batch)
     with contextlib.closing(finished):

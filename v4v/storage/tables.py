@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
-from v4v.model import Case
+from v4v.model import Case, Task
 
 Row = tuple[Any, ...]
 
@@ -26,6 +26,13 @@ DECISIONS = ("submission", "task", "case", "verdict", "error", "detail")
 _FLAGS = {"probe", "disputed"}
 _NULLABLE = {"verdict", "error", "detail"}
 _GROUP = 20_000
+
+# Key order is kept: it is part of what the solver wrote, and a verifier may depend on it.
+as_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def task_row(task: Task, digests: Mapping[str, str]) -> Row:
+    return (task.id, as_text(task.spec), as_text(task.key), *map(digests.get, PARTS))
 
 
 def to_row(c: Case, verdict: str | None, disputed: bool) -> Row:

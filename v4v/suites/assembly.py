@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Iterable
 
 from v4v.errors import InputError
 from v4v.model import Candidate, Case, Operator, Suite, Task
-
-# Key order is kept: it is part of what the solver wrote, and a verifier may depend on it.
-as_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+from v4v.storage.tables import as_text
 
 
 def assemble(task: Task, candidates: Iterable[Candidate]) -> tuple[Suite, dict[str, Operator]]:
