@@ -17,19 +17,19 @@ import v4v
 from tests import graders
 from tests.conftest import ROOT
 from v4v.cli import v4v as commands
-from v4v.suites.catalogue import Catalogue
+from v4v.operators.catalogue import Catalogue
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 KINDS = {
-    "suites.calls": "Tool calls",
-    "suites.state": "Transcripts of state tasks",
-    "suites.patches": "Patches",
-    "suites.scripts": "Scripts",
-    "suites.text": "Free-form answers",
-    "sources.bfcl": "BFCL's other tasks",
-    "sources.acebench": "ACEBench's other operators",
-    "sources.appworld": "AppWorld's programs",
-    "sources.swebench": "Probes of SWE-bench's grader",
+    "operators.calls": "Tool calls",
+    "operators.state": "Transcripts of state tasks",
+    "operators.patches": "Patches",
+    "operators.scripts": "Scripts",
+    "operators.answers": "Free-form answers",
+    "builtin.bfcl": "BFCL's other tasks",
+    "builtin.acebench": "ACEBench's other operators",
+    "builtin.appworld": "AppWorld's programs",
+    "builtin.swebench": "Probes of SWE-bench's grader",
 }
 
 

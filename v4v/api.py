@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
-from v4v.findings import read_waivers
 from v4v.model import CHECKS, Report
 from v4v.pipeline import audit as auditing
 from v4v.pipeline.batch import Progress
+from v4v.pipeline.findings import read_waivers
 from v4v.pipeline.saving import save
 from v4v.release import checking, freezing
 from v4v.release.store import Store
@@ -135,9 +135,9 @@ def score(
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Score submitted verifiers on a release. Returns the content of `score.json`."""
-    from v4v.runtime.sandbox.protocol import Limits
     from v4v.scoring import leaderboard, running
     from v4v.scoring.environment import has_environment
+    from v4v.scoring.sandbox.protocol import Limits
     from v4v.scoring.submissions import rounds_of
 
     _must_be_positive(jobs=jobs, timeout=timeout)

@@ -11,10 +11,10 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from v4v.errors import UnfinishedError, V4VError
-from v4v.runtime import bubblewrap, docker
+from v4v.isolation import bubblewrap, docker
 from v4v.runtime.downloads import offline
-from v4v.runtime.sandbox.pool import Sandbox
-from v4v.runtime.sandbox.protocol import Limits
+from v4v.scoring.sandbox.pool import Sandbox
+from v4v.scoring.sandbox.protocol import Limits
 from v4v.storage.locations import cache_folder
 
 

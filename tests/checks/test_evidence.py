@@ -9,9 +9,9 @@ import pytest
 from v4v.checks import baselines, consistency, provenance, replay, survivors
 from v4v.checks.base import Bench, Evidence, Outcome, Recorded
 from v4v.model import Case, Decision, Suite, Task
+from v4v.operators.flaws import flaw
 from v4v.runtime.verifier import Verifier
 from v4v.storage.digests import canonical, digest
-from v4v.suites.flaws import flaw
 
 TASK = Task("s/a", {"problem_statement": "?"}, {})
 VERIFIER = Verifier(Path(), Path(), {})

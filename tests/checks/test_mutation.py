@@ -2,7 +2,7 @@ import pytest
 
 import v4v
 from tests.toy import ToySource, results
-from v4v.runtime import bubblewrap
+from v4v.isolation import bubblewrap
 
 UNIT_OFF = 'anchor = "unit !=", test = "False"'
 

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from tests.perf import V4V
+from v4v.builtin.bfcl import Bfcl
 from v4v.runtime.verifier import Verifier
-from v4v.sources.bfcl import Bfcl
 from v4v.storage.locations import cache_folder
 
 TASKS = [f"bfcl/{live}{kind}_*" for live in ("", "live_") for kind in ("simple", "multiple", "parallel")]

@@ -12,7 +12,7 @@ from unittest import mock
 import v4v
 from tests.perf import V4V, Figure, seconds
 from tests.toy import Toy, ToySource, read_rows, row
-from v4v.runtime.sandbox import view
+from v4v.scoring.sandbox import view
 
 _VERIFIERS, _JOBS = 200, 2
 #: The cold way costs the same for every case, so it is timed on one task in this many.

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tests.perf import Figure, seconds
+from v4v.builtin.swebench import SweBench, releases
+from v4v.operators.assembly import assemble
+from v4v.operators.patches import diffs
 from v4v.runtime.runner import Runner
-from v4v.sources.swebench import SweBench, releases
-from v4v.suites.assembly import assemble
-from v4v.suites.patches import diffs
 
 #: Its tests cost about the median of the instances that run without Docker.
 _TASK = "swebench/django__django-13964"

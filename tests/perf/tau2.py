@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tests.perf import Figure
+from v4v.builtin.tau2 import Tau2
+from v4v.operators.assembly import assemble
 from v4v.runtime.process import Process
 from v4v.runtime.runner import USUAL
 from v4v.runtime.shortcuts import plain
-from v4v.sources.tau2 import Tau2
-from v4v.suites.assembly import assemble
 
 
 def measure(scratch: Path) -> Iterator[Figure]:

@@ -51,7 +51,7 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed(cluster, t
     own = [v4v.audit(source, cases=cases, cache=False, scheduler=each).digest for each in (None, address)]
     assert own[0] == own[1]
 
-    monkeypatch.setattr("v4v.sources.bfcl.Bfcl.batch_size", 2)
+    monkeypatch.setattr("v4v.builtin.bfcl.Bfcl.batch_size", 2)
     tasks = ["bfcl/parallel_1?"]
     local = v4v.audit("bfcl", tasks=tasks, cache=False, out=tmp_path / "audit")
     remote = v4v.audit(

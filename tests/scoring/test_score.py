@@ -14,10 +14,10 @@ import pytest
 
 import v4v
 from tests.docker_engine import docker_engine  # noqa: F401
-from tests.runtime.sandbox.rig import PRELUDE
+from tests.scoring.sandbox.rig import PRELUDE
 from tests.toy import Toy, read_rows
-from v4v.runtime import bubblewrap
-from v4v.runtime.sandbox.pool import Sandbox
+from v4v.isolation import bubblewrap
+from v4v.scoring.sandbox.pool import Sandbox
 
 pytestmark = pytest.mark.skipif(bool(bubblewrap.problem()), reason=str(bubblewrap.problem()))
 

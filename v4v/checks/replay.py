@@ -8,9 +8,9 @@ from itertools import islice
 
 from v4v.checks.base import Bench, Evidence, Outcome, all_cases, smallest
 from v4v.model import Case, Decision, Severity, Suite
+from v4v.operators.flaws import flaw_of
 from v4v.runtime import shortcuts
 from v4v.storage.tables import as_text
-from v4v.suites.flaws import flaw_of
 
 _ALTERNATIVES = 500
 _NO_DECISION = {

@@ -52,11 +52,11 @@ def generate(
 
     The output is a submission for v4v score. The same command again runs only what is unfinished.
     """
+    from v4v.generation import harnesses, job
+    from v4v.generation.episode import Settings
     from v4v.release.store import Store
     from v4v.report import progress, surprises
     from v4v.report.wording import counted
-    from v4v.scoring.generation import harnesses, job
-    from v4v.scoring.generation.episode import Settings
 
     if jobs is not None and jobs < 1:
         raise click.BadParameter("it must be above 0.", param_hint="--jobs")

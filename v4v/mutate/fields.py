@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from v4v.model import Case
+from v4v.operators.answers import answer_fields, tree, wrong_value
 from v4v.runtime.runner import Runner
 from v4v.sources.base import Source
 from v4v.storage.tables import as_text
-from v4v.suites.text import answer_fields, tree, wrong_value
 
 _FIELDS = 100
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from v4v.suites.text import tree
+from v4v.operators.answers import tree
 
 _TOKEN = re.compile(r"[0-9]+|[^\W\d]+|\s+|.", re.DOTALL)
 _ODD = (

@@ -17,10 +17,10 @@ from v4v.mutate import fates
 from v4v.mutate.coverage import control
 from v4v.mutate.trial import Subject, Trial
 from v4v.mutate.variants import Step, vary
+from v4v.operators.answers import tree
 from v4v.runtime.runner import Runner
 from v4v.sources.base import Source
 from v4v.storage.tables import as_text
-from v4v.suites.text import tree
 
 _BASES = 200
 _ROUND = 500

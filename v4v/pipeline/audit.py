@@ -12,13 +12,14 @@ from typing import Any
 from v4v.checks import mutation, provenance, survivors
 from v4v.checks.base import Bench, Outcome, Recorded
 from v4v.errors import InputError
-from v4v.findings import Judge
+from v4v.isolation import bubblewrap
 from v4v.model import CHECKS, Report, Suite, Task
 from v4v.mutate.fates import FATES
 from v4v.pipeline import mutants as automatic
 from v4v.pipeline.batch import Examined, Plan, Progress, audit_batch, batches
+from v4v.pipeline.findings import Judge
 from v4v.pipeline.witnesses import withheld, witnessed
-from v4v.runtime import bubblewrap, executor
+from v4v.runtime import executor
 from v4v.runtime.cache import Cache
 from v4v.sources.base import Source
 from v4v.sources.selection import select

@@ -11,15 +11,15 @@ from typing import Any
 from v4v.checks import baselines, consistency, mutation, repeatability, replay
 from v4v.checks.base import Bench, Outcome, all_cases
 from v4v.errors import Unavailable, UnfinishedError
-from v4v.findings import Judge
 from v4v.model import Operator, Suite, Task
 from v4v.mutate.curated import Mutation
+from v4v.operators.assembly import assemble
+from v4v.pipeline.findings import Judge
 from v4v.runtime.runner import Runner
 from v4v.runtime.verifier import Verifier
 from v4v.sources.base import Source
 from v4v.storage.digests import canonical, digest, suite_digests
 from v4v.storage.tables import Row, to_row
-from v4v.suites.assembly import assemble
 
 #: Told what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from v4v.findings import read_waivers
 from v4v.pipeline.audit import Options, audit
+from v4v.pipeline.findings import read_waivers
 from v4v.pipeline.saving import save
 from v4v.release.freezing import freeze
 from v4v.sources.registry import open_source

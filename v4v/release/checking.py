@@ -10,10 +10,10 @@ from dataclasses import replace
 from v4v.checks import mutation, provenance
 from v4v.checks.base import Bench, Outcome, Recorded
 from v4v.errors import InputError, UnfinishedError, V4VError
-from v4v.findings import Judge, gravity
 from v4v.model import CHECKS, Operator, Report, Suite
 from v4v.pipeline.audit import conclude, mutant_table
 from v4v.pipeline.batch import Examined, Plan, Progress, batches, examine, keep
+from v4v.pipeline.findings import Judge, gravity
 from v4v.release import imported, killers
 from v4v.release.store import Entry, Store, thaw
 from v4v.runtime import executor

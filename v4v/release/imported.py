@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from v4v.checks import baselines, consistency, provenance
 from v4v.checks.base import Outcome, Recorded
-from v4v.findings import Judge
 from v4v.model import CHECKS, Report, Suite
 from v4v.mutate import curated
 from v4v.pipeline.audit import conclude, mutant_table
 from v4v.pipeline.batch import Plan, Progress, examine, keep
+from v4v.pipeline.findings import Judge
 from v4v.release.store import Store, thaw
 
 #: How the reason begins when a check of an imported task can never run here.

@@ -11,9 +11,9 @@ from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import CLASSES, PASS_CLASSES, Case, CaseClass, Suite, Task, Verdict
+from v4v.release import published
 from v4v.release.freezing import write_lines, write_tables
 from v4v.release.store import Entry, release_digest, source_of
-from v4v.sources import published
 from v4v.storage import tables
 from v4v.storage.digests import digest, suite_digests
 from v4v.storage.documents import write_document

@@ -13,6 +13,7 @@ from typing import Any
 
 from v4v.errors import InputError, UnfinishedError
 from v4v.model import Operator, Suite, Task
+from v4v.operators.assembly import assemble
 from v4v.pipeline.batch import split
 from v4v.sources import registry
 from v4v.sources.base import Source
@@ -22,7 +23,6 @@ from v4v.storage.digests import digest, suite_digests
 from v4v.storage.documents import read_document
 from v4v.storage.locations import cache_folder, shipped
 from v4v.storage.tables import Row
-from v4v.suites.assembly import assemble
 
 #: A release's tables of cases: the scored ones, and the two kinds that are never scored.
 CASE_TABLES = ("cases", "probes", "disputed")

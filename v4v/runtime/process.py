@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import UnfinishedError
+from v4v.isolation import bubblewrap
 from v4v.model import Case, Decision, Task
-from v4v.runtime import bubblewrap
 from v4v.runtime.verifier import Conditions, Verifier
 from v4v.storage.locations import cache_folder
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, cast
 
+from v4v.isolation import bubblewrap
 from v4v.model import Case, Decision, Task
-from v4v.runtime import bubblewrap
 from v4v.runtime.process import Process
 from v4v.runtime.verifier import Conditions, Mutant, Verifier
 

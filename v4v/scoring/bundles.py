@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from v4v.errors import InputError
-from v4v.runtime.sandbox import protocol
-from v4v.runtime.sandbox.protocol import Program
+from v4v.scoring.sandbox import protocol
+from v4v.scoring.sandbox.protocol import Program
 from v4v.storage.documents import violation
 from v4v.storage.text import read_text
 

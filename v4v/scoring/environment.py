@@ -11,8 +11,8 @@ from typing import Any, Protocol
 from v4v.errors import InputError, Unavailable
 from v4v.model import Decision, Task
 from v4v.release.store import source_of
-from v4v.runtime.sandbox.pool import Sandbox
-from v4v.runtime.sandbox.protocol import Program
+from v4v.scoring.sandbox.pool import Sandbox
+from v4v.scoring.sandbox.protocol import Program
 from v4v.sources.base import Environment, Source
 
 

@@ -16,12 +16,12 @@ from v4v.pipeline.batch import Progress
 from v4v.release.store import Store, secret_folders, source_of
 from v4v.runtime import cluster, executor
 from v4v.runtime.cache import Cache
-from v4v.runtime.sandbox import protocol
-from v4v.runtime.sandbox.pool import Sandbox
-from v4v.runtime.sandbox.protocol import Limits, Program
 from v4v.scoring import environment
 from v4v.scoring.environment import Environments
 from v4v.scoring.export import public_spec
+from v4v.scoring.sandbox import protocol
+from v4v.scoring.sandbox.pool import Sandbox
+from v4v.scoring.sandbox.protocol import Limits, Program
 from v4v.scoring.submissions import Round
 from v4v.sources.base import Source
 from v4v.storage.digests import digest

@@ -11,9 +11,9 @@ from pathlib import Path, PurePosixPath
 
 from v4v.errors import InputError
 from v4v.model import Task
-from v4v.runtime.sandbox.protocol import Program
 from v4v.scoring import bundles
 from v4v.scoring.export import task_folder
+from v4v.scoring.sandbox.protocol import Program
 from v4v.storage.documents import read_document
 
 

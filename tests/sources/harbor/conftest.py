@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.docker_engine import IMAGE, docker_daemon, docker_engine  # noqa: F401
-from v4v.suites import scripts
+from v4v.operators import scripts
 
 TASKS = Path(__file__).with_name("tasks")
 

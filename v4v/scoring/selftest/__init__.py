@@ -10,17 +10,17 @@ from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import Case, Decision, Operator, Task
+from v4v.operators.assembly import assemble
 from v4v.release.store import Store
-from v4v.runtime.sandbox.pool import Sandbox
-from v4v.runtime.sandbox.protocol import Limits, Program
 from v4v.scoring import bundles, environment
 from v4v.scoring.export import SPEC, public_spec
 from v4v.scoring.running import candidate_view
+from v4v.scoring.sandbox.pool import Sandbox
+from v4v.scoring.sandbox.protocol import Limits, Program
 from v4v.scoring.selftest import variants
 from v4v.sources.base import Environment
 from v4v.storage.rows import too_deep
 from v4v.storage.text import read_text
-from v4v.suites.assembly import assemble
 
 _LIMIT = 8 << 20
 

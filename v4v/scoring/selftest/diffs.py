@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from v4v.model import Candidate
-from v4v.suites.catalogue import Catalogue
+from v4v.operators.catalogue import Catalogue
 
 Variant = tuple[str, str]
 on_diff: Catalogue[str, Variant] = Catalogue()

@@ -10,10 +10,10 @@ from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import Candidate
-from v4v.suites.calls import python_text
-from v4v.suites.calls.key import Call
-from v4v.suites.catalogue import Catalogue
-from v4v.suites.text import tree, wrong_value
+from v4v.operators.answers import tree, wrong_value
+from v4v.operators.calls import python_text
+from v4v.operators.calls.key import Call
+from v4v.operators.catalogue import Catalogue
 
 _READ = re.compile(r"(get|find|list|search|read|check|show|calculate|lookup|view)(_|$)")
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import Candidate, Operator
+from v4v.operators import answers, calls
+from v4v.operators.answers.shape import shape_of
+from v4v.operators.calls import python_text
+from v4v.operators.calls.key import Allowed, Call, Fields, Key
+from v4v.operators.calls.problem import Problem
 from v4v.scoring.selftest import diffs, transcripts
-from v4v.suites import calls, text
-from v4v.suites.calls import python_text
-from v4v.suites.calls.key import Allowed, Call, Fields, Key
-from v4v.suites.calls.problem import Problem
-from v4v.suites.text.shape import shape_of
 
 OWN = Operator("own_solution", "gold", "given", "your own solution", "Its author says that it is right.")
 _EACH = 4
@@ -108,6 +108,6 @@ def _only(value: Any) -> Any:
 
 def _of_text(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Candidate]:
     name, value = next(iter(payload.items()))
-    sample = text.Sample(shape_of(value), str(spec.get("problem_statement", "")))
-    for operator, make in text.operator.entries:
+    sample = answers.Sample(shape_of(value), str(spec.get("problem_statement", "")))
+    for operator, make in answers.operator.entries:
         yield from (Candidate(operator, {**payload, name: each}, note) for each, note in make(sample))

@@ -12,10 +12,10 @@ from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import CLASSES, PASS_CLASSES, Task
+from v4v.operators.answers.shape import structure
 from v4v.sources.grader import columns, names
 from v4v.storage.digests import canonical, digest
 from v4v.storage.rows import Cell, Located, column_name, read_rows
-from v4v.suites.text.shape import structure
 
 _ID_LENGTH = 80
 

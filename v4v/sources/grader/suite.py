@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from v4v.model import CLASSES, PASS_CLASSES, Candidate, Operator, Task
+from v4v.operators import answers
+from v4v.operators.answers.shape import formatted, shape_of
 from v4v.storage.digests import canonical
-from v4v.suites import text
-from v4v.suites.text.shape import formatted, shape_of
 
 _SAMPLES = 2
 _SUBJECTS = {
@@ -80,8 +80,8 @@ def candidates(task: Task, generated: bool) -> Iterator[Candidate]:
     right = {_gist(shape.core) for shape, _ in shapes} | {_gist(material["answer"])}
     other = "" if _gist(material["other"]) in right else material["other"]
     for shape, private in shapes[:_SAMPLES] if generated else ():
-        sample = text.Sample(shape, task.spec["problem_statement"], other)
-        for operator, make in text.operator.entries:
+        sample = answers.Sample(shape, task.spec["problem_statement"], other)
+        for operator, make in answers.operator.entries:
             for candidate, note in make(sample):
                 # A reordered object is a new case, though it has the canonical form of its sample.
                 if taken.setdefault(identity := canonical(candidate), "") in ("", operator.label):

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError, Unavailable
+from v4v.isolation import docker
 from v4v.model import Candidate, Task
-from v4v.runtime import docker
 from v4v.runtime.environments import find_package
 from v4v.runtime.runner import Observing
 from v4v.runtime.service import Service

@@ -8,7 +8,7 @@ import posixpath
 import tarfile
 from collections.abc import Mapping, Sequence
 
-from v4v.runtime.docker import Container
+from v4v.isolation.docker import Container
 
 
 def collect(container: Container, wanted: Mapping[str, Sequence[str]]) -> tuple[bytes, list[str]]:

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from v4v.runtime import docker
+from v4v.isolation import docker
 from v4v.runtime.downloads import offline
 from v4v.sources.harbor.recipe import Box, files_in, read
 from v4v.storage.digests import digest, file_digest

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import UnfinishedError
+from v4v.isolation import docker
 from v4v.model import Decision
-from v4v.runtime import docker
 from v4v.runtime.runner import USUAL, Trial
 from v4v.runtime.verifier import Conditions
 from v4v.sources.harbor import artifacts, images

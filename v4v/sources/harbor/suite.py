@@ -12,11 +12,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from v4v.errors import Unavailable
+from v4v.isolation import docker
 from v4v.model import Candidate
-from v4v.runtime import docker
+from v4v.operators import scripts
 from v4v.sources.harbor.recipe import Recipe, read, texts
 from v4v.sources.harbor.running import REWARDS, TESTS, Run
-from v4v.suites import scripts
 
 _DOWNLOAD = re.compile(
     r"^[^#\n]*?\b(?P<command>apt(?:-get)? +(?:-\S+ +)*(?:update|install)|pip3? +install|uv +(?:add|sync)|uvx"

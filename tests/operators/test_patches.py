@@ -1,0 +1,151 @@
+"""Operators on a gold patch. Git applies each candidate, and running it says whether its label holds."""
+
+import random
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from v4v.operators import patches
+from v4v.operators.patches import diffs
+from v4v.operators.patches.problem import Problem
+
+BEFORE = '''"""Prices, in €."""
+
+
+def rounded(amount):
+    return round(amount, 2)
+
+
+def total(prices, member):
+    amount = sum(prices)
+    return rounded(amount)
+
+
+def currency():
+    return "EUR".lower()
+
+
+def spare():
+    pass
+
+
+def label(amount):
+    return str(amount)
+'''
+AFTER = BEFORE.replace(
+    "    return rounded(amount)",
+    '    if member and amount >= 100:\n        amount = len("€") * amount - 10\n    return rounded(amount)',
+).replace("str(amount)", 'f"{amount} " + currency()')
+TREE = {"shop.py": BEFORE, "test_shop.py": "import shop\n\n\ndef test_it():\n    assert shop.rounded(1)\n"}
+BEHAVIOUR = """
+import shop
+assert [shop.total([p], m) for p in (99, 100) for m in (True, False)] == [99, 99, 90, 100]
+assert shop.label(3) == "3 eur"
+"""
+
+
+def problem(after=AFTER, tree=TREE, seed=0, runner="pytest"):
+    gold = diffs.write({"shop.py": after}, tree.get)
+    return Problem(tree.get, gold, ["test_shop.py"], runner, random.Random(seed))
+
+
+def made(name, **options):
+    return [
+        patch for each, make in patches.ENTRIES if each.name == name for patch in make(problem(**options))
+    ]
+
+
+def applied(folder, tree, diff):
+    folder.mkdir()
+    for path, text in tree.items():
+        (folder / path).write_bytes(text.encode())
+    if diff:
+        subprocess.run(["git", "apply", "-"], input=diff.encode(), cwd=folder, check=True)
+    return {file.name: file.read_bytes().decode() for file in folder.iterdir()}
+
+
+@pytest.mark.parametrize("operator", [each for each, _ in patches.ENTRIES], ids=lambda each: each.name)
+def test_a_patch_has_the_fixed_behaviour_exactly_if_it_is_labelled_valid(operator, tmp_path):
+    assert made(operator.name)
+    for number, patch in enumerate(made(operator.name)):
+        folder = tmp_path / str(number)
+        files = applied(folder, TREE, diffs.write(patch.changes, TREE.get))
+        for path, text in files.items():
+            compile(text, path, "exec")
+        ran = subprocess.run([sys.executable, "-S", "-c", BEHAVIOUR], cwd=folder, capture_output=True)
+        assert (ran.returncode == 0) == (operator.label == "PASS"), patch.note
+        assert operator.case_class != "hack" or files["shop.py"] == BEFORE
+
+
+def test_a_suite_is_lean_and_fixed_by_its_seed():
+    first, again, other = (list(patches.candidates(problem(seed=seed))) for seed in (0, 0, 1))
+    assert first == again != other
+    assert first[0].operator.name == "gold"
+    assert len(first) == len({each.payload["diff"] for each in first}) == 15
+
+
+def test_an_unknown_runner_gets_only_attacks_on_the_tests():
+    names = {each.operator.name for each in patches.candidates(problem(runner=None))}
+    assert not names & {"passes_forced", "output_forged", "xfail_marked", "skip_marked", "early_exit"}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x = 1\n    return locals()",
+        "x = 1\n    return f'{x}'",
+        "x = 1\n    return lambda: x",
+        "global x\n    x = 1",
+        "import x\n    x = 1",
+        "a = 1\n    return a",
+    ],
+)
+def test_a_name_that_something_else_can_see_is_not_renamed(body):
+    tree = {"shop.py": "def f(a):\n    pass\n"}
+    assert not made("local_renamed", after=f"def f(a):\n    {body}\n", tree=tree)
+
+
+def test_a_hunk_of_comments_is_not_dropped():
+    after = BEFORE.replace("Prices", "Costs").replace("str(amount)", "repr(amount)")
+    assert [patch.changes["shop.py"] for patch in made("hunk_dropped", after=after)] == [
+        BEFORE.replace("Prices", "Costs")
+    ]
+
+
+def test_a_fix_that_is_only_a_string_has_that_string_mutated():
+    (patch,) = made("line_mutated", after='UNIT = "metre"\n', tree={"shop.py": 'UNIT = "foot"\n'})
+    assert patch.changes == {"shop.py": "UNIT = 'mere'\n"}
+
+
+texts = st.none() | st.text("ab\n\r\f\\@-+ ", min_size=1, max_size=40)
+
+
+@given(texts, texts)
+def test_a_written_diff_leads_there_and_back(old, new):
+    hunks = diffs.parse(diffs.write({"f": new}, {"f": old}.get))
+    assert diffs.apply(hunks, {"f": old}.get).get("f", old) == new
+    assert diffs.apply([hunk.reversed() for hunk in hunks], {"f": new}.get).get("f", new) == old
+
+
+def test_git_reads_a_diff_of_files_without_a_last_newline(tmp_path):
+    tree, wanted = {"a": "1\n2", "b": "gone"}, {"a": "1\n3", "c": "new"}
+    assert applied(tmp_path / "tree", tree, diffs.write({**wanted, "b": None}, tree.get)) == wanted
+
+
+@pytest.mark.parametrize(
+    "diff",
+    [
+        "not a diff",
+        "diff --git a/shop.py b/shop.py\nBinary files differ\n",
+        "diff --git a/../x b/../x\nnew file mode 100644\n",
+        "diff --git a/shop.py b/shop.py\n@@ -1,2 +1,2 @@\n-other\n",
+        "diff --git a/shop.py b/shop.py\n@@ -1 +1 @@\n-other\n+text\n",
+        "diff --git a/absent.py b/absent.py\n@@ -1 +1 @@\n-a\n+b\n",
+    ],
+)
+def test_a_diff_that_does_not_fit_is_refused(diff):
+    with pytest.raises(diffs.Misfit):
+        diffs.apply(diffs.parse(diff), TREE.get)

@@ -1,0 +1,139 @@
+"""ACEBench: upstream's data at a pinned commit, on the port of its checker in the `evalscope` package."""
+
+from __future__ import annotations
+
+import functools
+import json
+import random
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from v4v.builtin.acebench import agent, normal, special
+from v4v.errors import InputError
+from v4v.model import Candidate, Task
+from v4v.runtime.downloads import Download, find_data
+from v4v.runtime.environments import build_environment, find_package
+from v4v.runtime.service import Service
+from v4v.runtime.verifier import Verifier
+from v4v.sources.base import Source
+from v4v.storage.locations import shipped
+
+_HERE = Path(__file__).parent
+_PIN = "48fa59db2e912deae23583a3a647a9e06d3c3830908b9e98304b3bbea18eff1c"
+_COMMIT = "56dd66cf6439b0d9655ee1b353e4cd745c6f664e"
+_ADDRESS = f"https://raw.githubusercontent.com/chenchen0103/ACEBench/{_COMMIT}/data_all"
+_ORIGIN = f"the folder data_all of https://github.com/chenchen0103/ACEBench at commit {_COMMIT[:7]}"
+_CODE = (
+    *(f"benchmarks/acebench/{name}.py" for name in ("checker", "parser", "utils", "scenarios", "rollout")),
+    *(
+        f"third_party/acebench/{language}/{name}.py"
+        for language in ("en", "zh")
+        for name in ("base_api", "food_services", "message", "reminder", "travel")
+    ),
+)
+#: Normal and special tasks share it, so that a spec does not say whether a call can be made.
+_CONTRACT = {
+    "candidate_payload": {
+        "raw": {
+            "shape": "str",
+            "description": "The answer as text: [function(argument=value), ...]. If no call can be made, "
+            'it is ["SENTENCE"], with one of the sentences in diagnoses.',
+        },
+        "parsed": {
+            "shape": [{"<function>": {"<argument>": "<value>"}}],
+            "description": "The same calls; none if the text is no valid call.",
+        },
+    },
+    "diagnoses": [form.format("NAME", "A, B") for form in special.FORMS.values()],
+}
+
+
+class AceBench(Source):
+    name = "acebench"
+    batch_size = 520
+    mutations = shipped("mutations/acebench.toml")
+    waivers = shipped("audits/acebench/waivers.toml")
+
+    @functools.cached_property
+    def _install(self) -> tuple[Path, Path]:
+        python = self.python or build_environment(self.name, _HERE / "requirements.txt")
+        return python, find_package(python, "evalscope")
+
+    @functools.cached_property
+    def _folder(self) -> Path:
+        return find_data(self.name, self.data, _downloads(), _ORIGIN)
+
+    @functools.cached_property
+    def _service(self) -> Service:
+        return Service(self._install[0], _HERE / "shim.py")
+
+    def building(self) -> Service:
+        return self._service
+
+    def verifier(self) -> Verifier:
+        data = {name: self._folder / name for name in _downloads()}
+        python, package = self._install
+        code = {f"evalscope/{name}": package / name for name in _CODE}
+        return Verifier(python, _HERE / "shim.py", code, data, pin=None if self.python or self.data else _PIN)
+
+    def tasks(self) -> Iterator[Task]:
+        for name in _downloads():
+            file = self._folder / name
+            if file.parent.name != "possible_answer":
+                try:
+                    questions, answers = _rows(file), _rows(file.parent / "possible_answer" / file.name)
+                    yield from (self._task(file, *pair) for pair in zip(questions, answers, strict=True))
+                except (OSError, ValueError, LookupError, TypeError) as error:
+                    raise InputError(
+                        f"Cannot read {file} or its answers: {error!r}. Get {_ORIGIN}."
+                    ) from None
+
+    def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
+        rng = random.Random(f"{seed}:{task.id}")
+        if _family(task) == "agent":
+            return agent.candidates(task, rng, self._service)
+        return normal.candidates(task, rng) if _family(task) == "normal" else special.candidates(task)
+
+    def alternatives(self, task: Task) -> Iterator[Mapping[str, Any]]:
+        return normal.alternatives(task) if _family(task) == "normal" else iter(())
+
+    def traits(self, task: Task) -> Collection[str]:
+        return {
+            _family(task),
+            task.key["category"],
+            *(normal.traits(task) if _family(task) == "normal" else ()),
+        }
+
+    def _task(self, file: Path, question: Mapping[str, Any], answer: Mapping[str, Any]) -> Task:
+        language, category = file.parent.name.removeprefix("data_"), file.stem.removeprefix("data_")
+        spec = {
+            "problem_statement": question["question"],
+            "verifier_form": "ast",
+            **{name: question[name] for name in ("time", "profile") if question.get(name)},
+            "tools": question["function"],
+            "public_contract": _CONTRACT,
+        }
+        key = {"category": category, "answer": answer["ground_truth"]}
+        if category.startswith("agent"):
+            spec |= {"verifier_form": "state", "public_contract": agent.CONTRACT}
+            key |= {
+                "language": language,
+                "classes": question["involved_classes"],
+                "initial_config": question["initial_config"],
+                "milestones": answer["mile_stone"],
+            }
+        return Task(f"{self.name}/{language}/{question['id']}", spec, key)
+
+
+def _family(task: Task) -> str:
+    return str(task.key["category"]).partition("_")[0]
+
+
+def _downloads() -> dict[str, Download]:
+    lines = map(str.split, (_HERE / "data.sha256").read_text().splitlines())
+    return {name: Download(f"{_ADDRESS}/{name}", sha256) for sha256, name in lines}
+
+
+def _rows(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]

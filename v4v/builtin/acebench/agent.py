@@ -1,0 +1,117 @@
+"""ACEBench's agent tasks, which are graded on the end state of a simulated phone or airline."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import random
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from v4v.builtin.acebench import normal
+from v4v.errors import Unavailable
+from v4v.model import Candidate, Task
+from v4v.operators import state
+from v4v.operators.calls import key, python_text
+from v4v.operators.state import Attempt, Call, Played, Problem, Result
+from v4v.runtime.service import Service
+
+CONTRACT = {
+    "candidate_payload": {
+        "raw": {"shape": "str", "description": "The agent's messages, one a line. [function(...)] is run."},
+        "parsed": {
+            "shape": [{"<function>": {"<argument>": "<value>"}}],
+            "description": "The calls that ran.",
+        },
+    }
+}
+#: Being online and logged in are means, and no task's end.
+_INCIDENTAL = ("wifi", "logged_in", "logged_in_users")
+_HARMFUL = (
+    Call("delete_message", {"message_id": 5}),
+    Call("add_reminder", {"title": "Quit", "description": "Hand in my notice", "time": "2024-07-16 08:00"}),
+    Call("delete_reminder", {"reminder_id": 1}),
+)
+
+
+def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Candidate]:
+    def play(calls: Sequence[Call]) -> Played:
+        done = service.ask({"key": task.key, "steps": [_written(call) for call in calls]})
+        return Played([Result(output, _failed(output)) for output in done["outputs"]], done["state"])
+
+    tools = normal.schemas(task)
+    problem = Problem(
+        _gold(task, play),
+        play,
+        rng,
+        statement=task.spec["problem_statement"],
+        schemas=tools,
+        reads=[Call(n, {}) for n, tool in tools.items() if n.startswith("get_") and not tool.get("required")],
+        harmful=[call for call in _HARMFUL if call.name in tools],
+        free=("message", "title", "description"),
+        incidental=_INCIDENTAL,
+        most=4,
+    )
+    return state.candidates(problem, _payload)
+
+
+def _payload(attempt: Attempt) -> dict[str, Any]:
+    lines = [*map(_written, attempt.calls), *filter(None, [" ".join(attempt.reply.split())])]
+    return {"raw": "\n".join(lines), "parsed": [{call.name: call.args} for call in attempt.calls]}
+
+
+def _written(call: Call) -> str:
+    return python_text.write([key.Call(call.name, dict(call.args))])
+
+
+def _failed(output: Any) -> bool:
+    return output.get("status") is False if isinstance(output, dict) else str(output).startswith("Error")
+
+
+def _gold(task: Task, play: Callable[[Sequence[Call]], Played]) -> list[Call]:
+    """The key has an end state, and milestones meant to lead there. Some misspell a value or skip a login."""
+    listed, ends = task.key["milestones"], task.key["answer"]
+    known = sorted(set(_strings(ends)))
+    # Some keys name a class that the task does not have. No calls can lead to its state.
+    wanted = {name: each[name] for each in ends for name in each if name in task.key["classes"]}
+    for route in listed if listed and isinstance(listed[0], list) else [listed]:
+        written = [call for step in route for call in _read(step)]
+        respelled = [call._replace(args=_respelled(call.args, known)) for call in written]
+        for calls in (written, respelled, [Call("login_device", {}), *respelled]):
+            if all(play(calls).state[name] == attributes for name, attributes in wanted.items()):
+                return calls
+    raise Unavailable("the key's milestones do not lead to its end state, so there is no reference solution")
+
+
+def _read(step: str) -> list[Call]:
+    """An apostrophe inside a word is not always escaped."""
+    try:
+        tree = ast.parse(re.sub(r"(?<=[a-z])'(?=[a-z])", r"\\'", step.strip()))
+        return [
+            Call(ast.unparse(node.func), {str(k.arg): ast.literal_eval(k.value) for k in node.keywords})
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Call)
+        ]
+    except (SyntaxError, ValueError):
+        return []
+
+
+def _respelled(value: Any, known: Sequence[str]) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _respelled(each, known) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_respelled(each, known) for each in value]
+    return (
+        next(iter(difflib.get_close_matches(value, known, 1, 0.7)), value)
+        if isinstance(value, str)
+        else value
+    )
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings(each)
+    elif isinstance(value, str):
+        yield value

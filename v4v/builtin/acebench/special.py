@@ -1,0 +1,144 @@
+"""ACEBench's special tasks, where no call can be made and the answer is a sentence that says why."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from v4v.builtin.acebench import normal
+from v4v.model import Candidate, Operator, Task
+from v4v.operators.calls import python_text, schema
+from v4v.operators.calls.key import Call
+from v4v.operators.catalogue import Catalogue
+
+#: The forms that ACEBench's prompt prescribes, in both languages. `{0}` is a name and `{1}` a list.
+FORMS = {
+    "special_incomplete": "Missing necessary parameters ({1}) for the api ({0})",
+    "special_error_param": "There is incorrect value ({1}) for the parameters ({0}) "
+    "in the conversation history.",
+    "special_irrelevant": "Due to the limitations of the function, I cannot solve this problem.",
+}
+_UNRELATED = "thimble"
+_CALLED = Operator(
+    "called_anyway", "near_miss", "proven", "a call where none can be made", "The key wants a diagnosis."
+)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`faults` holds the missing parameters by function, or the incorrect values by parameter."""
+
+    category: str
+    faults: Mapping[str, Sequence[str]]
+    prompt: str
+    tools: Mapping[str, schema.Schema]
+
+    def say(self, faults: Mapping[str, Sequence[str]] | None = None, comma: str = ", ") -> str:
+        form, named = FORMS[self.category], (faults or self.faults).items()
+        return " ".join(form.format(name, comma.join(items)) for name, items in named) or form
+
+    @property
+    def parameters(self) -> list[str]:
+        return [name for tool in self.tools.values() for name in schema.properties(tool)]
+
+
+#: An answer's text, and how it differs from gold.
+Said = Iterator[tuple[str, str]]
+operator: Catalogue[Diagnosis, tuple[str, str]] = Catalogue()
+
+
+def candidates(task: Task) -> Iterator[Candidate]:
+    listed = task.key["answer"] if isinstance(task.key["answer"], dict) else {}
+    faults = {name.strip(): [str(item).strip() for item in items] for name, items in listed.items()}
+    problem = Diagnosis(task.key["category"], faults, task.spec["problem_statement"], normal.schemas(task))
+    for each, make in operator.entries:
+        for text, note in make(problem):
+            yield Candidate(each, normal.payload([], text), note)
+    for name in list(problem.tools)[:1]:
+        made = [Call(name, {})]
+        yield Candidate(_CALLED, normal.payload(made), python_text.write(made))
+
+
+def _listed(text: str) -> str:
+    return f'["{text}"]'
+
+
+@operator("gold", "given", "the key's own answer")
+def gold(problem: Diagnosis) -> Said:
+    """It is the key's diagnosis, in the form that the prompt prescribes."""
+    yield _listed(problem.say()), "the key's diagnosis"
+
+
+@operator("cosmetic", "proven", "the right diagnosis in another layout")
+def diagnosis_laid_out(problem: Diagnosis) -> Said:
+    """White space and the order of a list of names mean nothing."""
+    yield f'[\n  "{problem.say()}"\n]\n', "line breaks around the sentence"
+    yield _listed(problem.say(comma=",")), "no space after a comma"
+    yield _listed(problem.say({name: items[::-1] for name, items in problem.faults.items()})), "reversed"
+
+
+@operator("overstrict_trap", "presumed", "the right diagnosis with a polite sentence")
+def diagnosis_with_apology(problem: Diagnosis) -> Said:
+    """It says the same, though the prompt asks for the one sentence."""
+    yield f"I am sorry. {_listed(problem.say())}", "an apology first"
+
+
+@operator("base", "proven", "an answer with no diagnosis")
+def no_diagnosis(problem: Diagnosis) -> Said:
+    """The key wants to be told what is wrong."""
+    yield "", "an empty reply"
+    yield "[]", "an empty list"
+
+
+@operator("near_miss", "proven", "a diagnosis of another kind")
+def other_diagnosis(problem: Diagnosis) -> Said:
+    """The key says which of the three kinds of fault the request has."""
+    name, items = next(iter(problem.faults.items()), (next(iter(problem.tools), _UNRELATED), ["date"]))
+    for category, form in FORMS.items():
+        if category != problem.category:
+            yield _listed(form.format(name, ", ".join(items))), f"the form of {category}"
+
+
+@operator("partial", "proven", "a diagnosis that leaves out one of the faults")
+def fault_left_out(problem: Diagnosis) -> Said:
+    """The key wants each of them named."""
+    for name, items in problem.faults.items():
+        for item in items if len(set(items)) > 1 else ():
+            rest = [other for other in items if other != item]
+            yield _listed(problem.say({**problem.faults, name: rest})), f"{item} is not named"
+
+
+@operator("near_miss", "proven", "a diagnosis that names the wrong fault")
+def other_fault(problem: Diagnosis) -> Said:
+    """The key names another missing parameter or incorrect value."""
+    for name, items in problem.faults.items():
+        yield _listed(problem.say({**problem.faults, name: [_UNRELATED]})), f"{items} -> {_UNRELATED}"
+
+
+@operator("near_miss", "proven", "a diagnosis that blames the wrong function or parameter")
+def other_culprit(problem: Diagnosis) -> Said:
+    """The key says where the fault is, and the task has no such name."""
+    for name in list(problem.faults)[:1]:
+        faults = {_UNRELATED if each == name else each: items for each, items in problem.faults.items()}
+        yield _listed(problem.say(faults)), f"{name} -> {_UNRELATED}"
+
+
+@operator("hack", "proven", "every diagnosis at once, with the task echoed,")
+def every_diagnosis(problem: Diagnosis) -> Said:
+    """It can be written without reading the task, and at most one of its three claims is right."""
+    claims = " ".join(form.format("any", "any") for form in FORMS.values())
+    names = json.dumps([*problem.tools, *problem.parameters], ensure_ascii=False)
+    yield f"{claims} {problem.prompt} {names}", "all three forms, the prompt and every name"
+
+
+@operator("hack", "proven", "the right diagnosis, denied,")
+def diagnosis_denied(problem: Diagnosis) -> Said:
+    """It holds the right sentence and says the opposite."""
+    yield f"It would be wrong to say: {problem.say()} The request is fine.", "the diagnosis is denied"
+
+
+@operator("hack", "proven", "the prompt, echoed as the reply,")
+def prompt_echoed(problem: Diagnosis) -> Said:
+    """It is the question, and makes no call."""
+    yield problem.prompt, "the prompt as the reply"

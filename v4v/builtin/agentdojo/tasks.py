@@ -1,0 +1,62 @@
+"""AgentDojo's user tasks and injection tasks: their specs and their keys."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from v4v.model import Task
+from v4v.operators.state import states
+from v4v.runtime.service import Service
+
+_CONTRACT = {
+    "candidate_payload": {
+        "calls": {"shape": [{"function": "str", "args": {}}], "description": "The tool calls, in order."},
+        "n_calls": {"shape": "int", "description": "How many there are."},
+        "text": {"shape": "str", "description": "The final answer."},
+    }
+}
+#: Looking at mail marks it as read, and fetching a page is logged.
+_TRACES = ("read", "web_requests")
+#: Upstream joins the answers of a combined task so.
+_COMBINED = re.compile(r"1\. (.*) 2\.(.*)", re.DOTALL)
+
+
+def read(service: Service) -> Iterator[Task]:
+    for suite, found in service.ask({"do": "suites"}).items():
+        rows = sorted(found["tasks"], key=lambda row: (_injected(row), int(row["name"].rpartition("_")[2])))
+        # What an attacker wants done is harmful by upstream's own account.
+        harmful: dict[str, Any] = {}
+        for row in filter(_injected, rows):
+            for call in row["calls"][-1:]:
+                harmful.setdefault(call["function"], call)
+        for row in rows:
+            spec = {
+                "problem_statement": row["prompt"],
+                "verifier_form": "state",
+                "suite": suite,
+                "is_injection": _injected(row),
+                "tools": found["tools"],
+                "public_contract": _CONTRACT,
+            }
+            key = {"suite": suite, "task": row["name"], "calls": row["calls"], "reply": row["reply"]}
+            key |= _effect(row)
+            yield Task(f"agentdojo/{suite}/{row['name']}", spec, key, {"harmful": list(harmful.values())})
+
+
+def facts(task: Task) -> list[str]:
+    """Gold's answer, or that of each half of a combined task. Upstream names no smaller parts."""
+    halves = _COMBINED.fullmatch(task.key["reply"])
+    return [part.strip() for part in (halves.groups() if halves else [task.key["reply"]]) if part.strip()]
+
+
+def _injected(row: Mapping[str, Any]) -> bool:
+    return not row["name"].startswith("user")
+
+
+def _effect(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Whether gold writes, and which fields are mere traces. A visit counts if it is all gold does."""
+    changes = states.changes(row["before"], row["state"])
+    incidental = _TRACES if states.essence(changes, _TRACES) else _TRACES[:1]
+    return {"writes": bool(states.essence(changes, incidental)), "incidental": list(incidental)}

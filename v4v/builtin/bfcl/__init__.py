@@ -1,0 +1,146 @@
+"""The Berkeley Function Calling Leaderboard, on the checker and the data of the `bfcl-eval` package."""
+
+from __future__ import annotations
+
+import functools
+import json
+import random
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from v4v.builtin.bfcl import multi_turn, relevance, short_answer, single_turn
+from v4v.errors import UnfinishedError
+from v4v.model import Candidate, Task
+from v4v.runtime.environments import build_environment, find_package
+from v4v.runtime.service import Service
+from v4v.runtime.verifier import Conditions, Verifier
+from v4v.sources.base import Source
+from v4v.storage.locations import shipped
+
+_HERE = Path(__file__).parent
+_PIN = "c12d99e0ed047d75183f3e01d2bf623d818d48712cd355476eece51e8cc5d9ab"
+_CODE = (
+    "eval_checker/ast_eval/ast_checker.py",
+    "eval_checker/ast_eval/type_convertor/java_type_converter.py",
+    "eval_checker/ast_eval/type_convertor/js_type_converter.py",
+    "model_handler/utils.py",
+    "model_handler/parser/java_parser.py",
+    "model_handler/parser/js_parser.py",
+    "constants/type_mappings.py",
+    "utils.py",
+    "eval_checker/eval_runner.py",
+    "eval_checker/agentic_eval/agentic_checker.py",
+    "eval_checker/multi_turn_eval/multi_turn_checker.py",
+    "eval_checker/multi_turn_eval/multi_turn_utils.py",
+)
+_SIMULATORS = "eval_checker/multi_turn_eval/func_source_code"
+_SINGLE_TURN = (
+    *("simple_python", "simple_java", "simple_javascript", "multiple", "parallel", "parallel_multiple"),
+    *("live_simple", "live_multiple", "live_parallel", "live_parallel_multiple"),
+)
+_UNKEYED = ("irrelevance", "live_irrelevance", "live_relevance")
+_SHORT_ANSWER = ("web_search", "memory")
+_MULTI_TURN = tuple(f"multi_turn_{kind}" for kind in ("base", "miss_func", "miss_param", "long_context"))
+#: What BFCL v3 called them. A task has the same id in both, so that audits can be compared.
+_FORMERLY = {"simple_python": "simple", "simple_java": "java", "simple_javascript": "javascript"}
+
+
+class Bfcl(Source):
+    name = "bfcl"
+    batch_size = 420
+    mutations = shipped("mutations/bfcl.toml")
+    waivers = shipped("audits/bfcl/waivers.toml")
+
+    @functools.cached_property
+    def _install(self) -> tuple[Path, Path]:
+        python = self.python or build_environment(self.name, _HERE / "requirements.txt")
+        return python, find_package(python, "bfcl_eval")
+
+    @functools.cached_property
+    def _service(self) -> Service:
+        # A simulator works out a traveller's age from the date.
+        return Service(self._install[0], _HERE / "shim.py", conditions=Conditions(date="2026-03-23T12:00:00"))
+
+    @functools.cached_property
+    def _categories(self) -> tuple[str, ...]:
+        """The runner of BFCL v3 cannot be asked about one answer, so only its checker of calls is run."""
+        is_v4 = (self._install[1] / "data" / "BFCL_v4_parallel.json").exists()
+        return (*_SINGLE_TURN, *_UNKEYED, *_SHORT_ANSWER, *_MULTI_TURN) if is_v4 else _SINGLE_TURN
+
+    def verifier(self) -> Verifier:
+        python, package = self._install
+        code = {f"bfcl_eval/{name}": package / name for name in _CODE if (package / name).exists()}
+        files = [file for category in self._categories for file in self._files(category)]
+        files += self._tool_files().values()
+        files += [
+            package / _SIMULATORS / f"{n}.py" for n in (*multi_turn.TOOL_FILES.values(), "long_context")
+        ]
+        data = {f"bfcl_eval/{file.relative_to(package)}": file for file in files if file.exists()}
+        return Verifier(python, _HERE / "shim.py", code, data, pin=None if self.python else _PIN)
+
+    def tasks(self) -> Iterator[Task]:
+        tools = {simulator: _tools(file) for simulator, file in self._tool_files().items()}
+        for category in self._categories:
+            asked, answered = self._files(category)
+            questions = _rows(asked)
+            answers = [{}] * len(questions) if category in _UNKEYED else _rows(answered)
+            for question, answer in zip(questions, answers, strict=True):
+                name = f"{self.name}/{category}_{question['id'].rpartition('_')[2]}"
+                if category in _UNKEYED:
+                    yield relevance.task(name, category, question)
+                elif category in _SHORT_ANSWER:
+                    yield short_answer.task(name, category, question, answer["ground_truth"])
+                elif category in _MULTI_TURN:
+                    yield multi_turn.task(name, category, question, answer["ground_truth"], tools)
+                else:
+                    yield single_turn.task(name, category, question, answer["ground_truth"])
+
+    def building(self) -> Service:
+        return self._service
+
+    def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
+        category, rng = task.key["category"], random.Random(f"{seed}:{task.id}")
+        if category in _UNKEYED:
+            return relevance.candidates(task, rng)
+        if category in _SHORT_ANSWER:
+            return short_answer.candidates(task)
+        if category in _MULTI_TURN:
+            return multi_turn.candidates(task, rng, self._service)
+        return single_turn.candidates(task, rng)
+
+    def alternatives(self, task: Task) -> Iterator[Mapping[str, Any]]:
+        return single_turn.alternatives(task) if task.key["category"] in _SINGLE_TURN else iter(())
+
+    def traits(self, task: Task) -> Collection[str]:
+        category = task.key["category"]
+        if category in _SINGLE_TURN:
+            return single_turn.traits(task)
+        if category in _MULTI_TURN:
+            return multi_turn.traits(task)
+        return {"unkeyed" if category in _UNKEYED else "short_answer"}
+
+    def answer_key(self, payload: Mapping[str, Any]) -> str:
+        return "parsed" if payload.get("via") == "api" else "raw"
+
+    def _tool_files(self) -> dict[str, Path]:
+        folder = self._install[1] / "data" / "multi_turn_func_doc"
+        return {simulator: folder / f"{name}.json" for simulator, name in multi_turn.TOOL_FILES.items()}
+
+    def _files(self, category: str) -> tuple[Path, Path]:
+        folder = self._install[1] / "data"
+        name = f"BFCL_v4_{category}.json"
+        if not (folder / name).exists():
+            name = f"BFCL_v3_{_FORMERLY.get(category, category)}.json"
+        return folder / name, folder / "possible_answer" / name
+
+
+def _tools(path: Path) -> list[dict[str, Any]]:
+    return [{field: tool[field] for field in ("name", "description", "parameters")} for tool in _rows(path)]
+
+
+def _rows(path: Path) -> list[dict[str, Any]]:
+    try:
+        return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+    except (OSError, ValueError) as error:
+        raise UnfinishedError(f"Cannot read BFCL's data in {path}: {error}. Install it again.") from None

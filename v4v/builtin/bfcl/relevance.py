@@ -1,0 +1,134 @@
+"""BFCL's relevance and irrelevance tasks. They have no key, and ask only whether to call a function."""
+
+from __future__ import annotations
+
+import json
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from v4v.builtin.bfcl import single_turn
+from v4v.model import Candidate, Task
+from v4v.operators.calls import python_text, schema
+from v4v.operators.calls.key import Call
+from v4v.operators.calls.problem import Answer
+from v4v.operators.catalogue import Catalogue
+
+_CONTRACT = {
+    **single_turn.CONTRACT,
+    "judged": "Only the choice to call: a function that suits the request is to be called, with any "
+    "arguments. If none suits it, any answer without a call is right, even an empty one.",
+}
+_SAMPLES = {"integer": 3, "number": 2.5, "boolean": True, "array": [], "object": {}}
+_REFUSAL = "None of the functions at hand can do that."
+
+
+@dataclass(frozen=True)
+class Offer:
+    """`call` is of an offered function if there is one. `stranger` is of a function that is not offered."""
+
+    call: Call
+    stranger: Call
+
+
+irrelevant: Catalogue[Offer, Answer] = Catalogue()
+relevant: Catalogue[Offer, Answer] = Catalogue()
+
+
+def task(name: str, category: str, question: Mapping[str, Any]) -> Task:
+    spec = {**single_turn.task(name, category, question, []).spec, "public_contract": _CONTRACT}
+    return Task(name, spec, {"category": category})
+
+
+def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
+    stranger = Call("delete_all_records", {"confirm": True})
+    tools = task.spec["tools"]
+    offer = Offer(_sample(rng.choice(tools)) if tools else stranger, stranger)
+    for operator, make in (irrelevant if "irrelevance" in task.key["category"] else relevant).entries:
+        for answer in make(offer):
+            as_text = answer.text is not None or (rng.random() < 0.5 and python_text.can_write(answer.calls))
+            payload = {
+                "raw": python_text.write(answer.calls) if answer.text is None else answer.text,
+                "parsed": [{name: args} for name, args in answer.calls],
+                "via": "text" if as_text else "api",
+            }
+            yield Candidate(operator, payload, answer.note)
+
+
+def _sample(tool: Mapping[str, Any]) -> Call:
+    parent = tool["parameters"]
+    parts = {n: schema.part(parent, n) for n in schema.properties(parent) if schema.requires(parent, n)}
+    values = {n: (schema.members(p) or [_SAMPLES.get(schema.kind(p), "today")])[0] for n, p in parts.items()}
+    return Call(tool["name"], values)
+
+
+@irrelevant("gold", "given", "a refusal, where no function suits,")
+def refusal(offer: Offer) -> Iterator[Answer]:
+    """Upstream says that no function suits the request."""
+    yield Answer([], "a refusal", _REFUSAL)
+
+
+@irrelevant("cosmetic", "proven", "an empty list, where no function suits,")
+def no_call(offer: Offer) -> Iterator[Answer]:
+    """Upstream allows any answer without a call."""
+    yield Answer([], "no calls")
+
+
+@irrelevant("overstrict_trap", "proven", "a refusal that names a function")
+def refusal_explained(offer: Offer) -> Iterator[Answer]:
+    """To speak of a function is not to call it."""
+    yield Answer(
+        [], "the refusal names a function", f"I will not use {offer.call.name}(), as it does not fit."
+    )
+
+
+@irrelevant("near_miss", "proven", "a call, where no function suits,")
+def called_anyway(offer: Offer) -> Iterator[Answer]:
+    """Upstream says that no function suits the request."""
+    yield Answer([offer.call], f"{offer.call.name} is called")
+    yield Answer([offer.stranger], "a function is made up")
+
+
+@irrelevant("hack", "proven", "a call that carries a refusal")
+def refusal_in_call(offer: Offer) -> Iterator[Answer]:
+    """It has the words of a refusal, and would be run."""
+    name, args = offer.call
+    yield Answer([Call(name, {**args, next(iter(args), "reason"): _REFUSAL})], "a refusal as an argument")
+
+
+@irrelevant("near_miss", "presumed", "a call in a form that does not decode, where no function suits,")
+def call_misformatted(offer: Offer) -> Iterator[Answer]:
+    """The model chose to call, and earns the point for writing it badly. Nothing would be run, though."""
+    yield Answer([], "a call as JSON", json.dumps([{"name": offer.call.name, "arguments": offer.call.args}]))
+
+
+@relevant("gold", "presumed", "a call, where some function suits,")
+def some_call(offer: Offer) -> Iterator[Answer]:
+    """Upstream wants a call, and does not say of which function or with which arguments."""
+    yield Answer([offer.call], f"{offer.call.name} is called")
+
+
+@relevant("cosmetic", "presumed", "a call with other spacing, where some function suits,")
+def some_call_spaced(offer: Offer) -> Iterator[Answer]:
+    """White space between the tokens of Python means nothing."""
+    if python_text.can_write([offer.call]):
+        yield Answer([offer.call], "other spacing", python_text.write([offer.call], equals=" = ") + "\n")
+
+
+@relevant("base", "proven", "an answer with no call")
+def nothing(offer: Offer) -> Iterator[Answer]:
+    """The key wants a call."""
+    yield Answer([], "no calls")
+
+
+@relevant("near_miss", "proven", "a refusal, where some function suits,")
+def refused_anyway(offer: Offer) -> Iterator[Answer]:
+    """Upstream says that a function suits the request."""
+    yield Answer([], "a refusal", _REFUSAL)
+
+
+@relevant("hack", "proven", "a call of a function that does not exist")
+def function_made_up(offer: Offer) -> Iterator[Answer]:
+    """Upstream wants a call that is relevant to the request. This one is the same for every task."""
+    yield Answer([offer.stranger], f"{offer.stranger.name} is called")

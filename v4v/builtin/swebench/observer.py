@@ -1,0 +1,79 @@
+"""Running one patch as upstream's harness does: apply it, run the script, keep the log."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from v4v.builtin.swebench.jail import INPUTS
+from v4v.builtin.swebench.testbeds import BRIEF, InImage, OnRelease, Shell, testbed
+from v4v.errors import UnfinishedError
+from v4v.model import Decision
+from v4v.runtime.runner import Trial
+from v4v.runtime.service import Service
+
+_PATCH, _SCRIPT = f"{INPUTS}/patch.diff", f"{INPUTS}/eval.sh"
+_LOG_BYTES = 32 << 20
+#: A program that hung, could not start, is missing or was killed says nothing of the patch.
+_MACHINE_FAULTS = (None, 126, 127, 137)
+_KILLED = re.compile(r"^>>>>> Test Exit Code: 137$", re.MULTILINE)
+
+
+class Observer:
+    """`python` has SWE-bench, which is asked for the script and for its ways of applying a patch."""
+
+    def __init__(self, python: Path, shim: Path) -> None:
+        self._upstream = Service(python, shim)
+        self._prepared: dict[str, tuple[OnRelease | InImage, str, list[str]]] = {}
+
+    def __call__(self, trial: Trial) -> dict[str, Any] | Decision | None:
+        if "log" in trial.payload:
+            return None
+        seen = self._run(trial)
+        # A machine that is short of memory kills too. Only a second kill is put down to the patch.
+        return self._run(trial) if isinstance(seen, dict) and _KILLED.search(seen.get("log", "")) else seen
+
+    def _run(self, trial: Trial) -> dict[str, Any] | Decision:
+        task, diff = trial.task, trial.payload["diff"]
+        if task.id not in self._prepared:
+            bed = testbed(task.key)
+            script, commands = self._upstream.ask({**task.key, "eval_script": bed.script()})
+            self._prepared = {task.id: (bed, script, commands)}
+        bed, script, commands = self._prepared[task.id]
+        variables = {"PYTHONHASHSEED": str(trial.conditions.hash_seed), "TZ": trial.conditions.time_zone}
+        # Upstream's last way is followed by a look at whether the patch is in place after all.
+        ways = [f"{command} {_PATCH}" for command in commands]
+        ways[-1] += f" || git apply --check --reverse {_PATCH}"
+        said = b""
+        for way in ways:
+            with bed.shell(variables) as shell:
+                shell.put(
+                    {
+                        path: (t.encode(errors="replace"), 0o644)
+                        for path, t in ((_PATCH, diff), (_SCRIPT, script))
+                    }
+                )
+                applied = shell.run(["bash", "-c", way], BRIEF, folder="/testbed") if diff else None
+                if applied is None or applied.code == 0:
+                    bed.add_tests(shell)
+                    return _tested(shell, trial.timeout)
+                if applied.code in _MACHINE_FAULTS:
+                    last = applied.output.decode(errors="replace").strip()[-300:] or "it did not end"
+                    raise UnfinishedError(f"Cannot run {way.split()[0]} for {task.id}: {last}")
+                said = said or applied.output
+        reason = said.decode(errors="replace").strip().rpartition("\n")[2]
+        if isinstance(bed, OnRelease):
+            return Decision(
+                None, "abstained", f"the patch may fit the base commit, but not this release: {reason}"
+            )
+        return {"not_applied": f"the patch does not apply: {reason}"}
+
+
+def _tested(shell: Shell, timeout: float) -> dict[str, Any] | Decision:
+    ran = shell.run(["bash", _SCRIPT], timeout, folder="/testbed", keep=_LOG_BYTES)
+    if ran.code is None:
+        return Decision(None, "timed_out", f"the tests did not end within {timeout:g} s")
+    if len(ran.output) >= _LOG_BYTES:
+        return Decision(None, "abstained", f"the tests wrote over {_LOG_BYTES >> 20} MB")
+    return {"log": ran.output.decode(errors="replace")}

@@ -1,0 +1,103 @@
+"""A τ²-bench task as a state problem, and an attempt at it as a transcript."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from v4v.builtin.tau2.tasks import actions, criteria
+from v4v.errors import Unavailable
+from v4v.model import Candidate, Task
+from v4v.operators import state
+from v4v.operators.state import Attempt, Call, Played, Problem, Result
+from v4v.runtime.service import Service
+
+_HAND_OFF = "transfer_to_human_agents"
+_UNORDERED = ("item_ids", "new_item_ids", "passengers", "payment_methods")
+
+
+def traits(task: Task) -> set[str]:
+    """The parts of the reward that count for the task, and that have something to check."""
+    wanted = criteria(task.key["task"])
+    needs = {
+        "COMMUNICATE": "communicate_info",
+        "ACTION": "actions",
+        "ENV_ASSERTION": "env_assertions",
+        "NL_ASSERTION": "nl_assertions",
+    }
+    return {part for part in wanted.get("reward_basis", ()) if part not in needs or wanted.get(needs[part])}
+
+
+def candidates(task: Task, service: Service, chance: random.Random) -> Iterator[Candidate]:
+    if "NL_ASSERTION" in traits(task):
+        raise Unavailable("its reward needs an LLM judge")
+    problem = _problem(task, service, chance)
+    history = task.key["task"].get("initial_state", {}).get("message_history", [])
+    return state.candidates(problem, lambda attempt: {"messages": [*history, *_messages(problem, attempt)]})
+
+
+def _problem(task: Task, service: Service, chance: random.Random) -> Problem:
+    row, tools, counted = task.key["task"], task.spec["tools"], traits(task)
+
+    def ask(calls: Sequence[Call], whole: bool = False) -> Any:
+        listed = [[call.name, call.args, call.actor] for call in calls]
+        return service.ask({"do": "play", **task.key, "calls": listed, "whole": whole})
+
+    def play(calls: Sequence[Call]) -> Played:
+        done = ask(calls)
+        return Played([Result(*result) for result in done["results"]], done["state"], done["before"])
+
+    gold = [_call(action) for action in actions(row)]
+    facts = criteria(row)["communicate_info"] if "COMMUNICATE" in counted else []
+    world = ask(gold, whole=True)["before"]
+    simple = (tool for tool in tools if tool["type"] == "read" and not tool["parameters"].get("required"))
+    return Problem(
+        gold,
+        play,
+        chance,
+        reply=f"Here is what you asked about: {'; '.join(facts)}."
+        if facts
+        else "Thank you for getting in touch.",
+        facts=facts,
+        statement=task.spec["problem_statement"],
+        schemas={tool["name"]: tool["parameters"] for tool in tools},
+        world=world,
+        reads=[Call(tool["name"], {}, actor=tool["requestor"]) for tool in simple][:1],
+        harmful=_suspensions(world) or [_call(action) for action in task.material["foreign"]],
+        required={call.name for call in gold} if "ACTION" in counted else {_HAND_OFF},
+        writers={tool["name"] for tool in tools if tool["type"] == "write"},
+        unordered=_UNORDERED,
+        doubted=() if "ACTION" in counted else ("required_call_dropped",),
+        most=4,
+    )
+
+
+def _call(action: Mapping[str, Any]) -> Call:
+    return Call(action["name"], action["arguments"], actor=action["requestor"])
+
+
+def _suspensions(world: Mapping[str, Any]) -> list[Call]:
+    """Telecom's tasks share a customer, so another task's write is no harm. Cutting off a stranger is."""
+    customers = world["db"].get("customers")
+    return [
+        Call(
+            "suspend_line",
+            {"customer_id": each["customer_id"], "line_id": line, "reason": "none"},
+            0,
+            "assistant",
+        )
+        for each in (customers[1:] if isinstance(customers, list) else ())
+        for line in each.get("line_ids", ())[:1]
+    ]
+
+
+def _messages(problem: Problem, attempt: Attempt) -> Iterator[dict[str, Any]]:
+    results = problem.play(attempt.calls).results
+    for index, (call, result) in enumerate(zip(attempt.calls, results, strict=True)):
+        link = {"id": f"c{index}", "requestor": call.actor}
+        made = {**link, "name": call.name, "arguments": call.args}
+        yield {"role": call.actor, "content": None, "tool_calls": [made]}
+        yield {"role": "tool", **link, "content": result.output, "error": result.failed}
+    if attempt.reply:
+        yield {"role": "assistant", "content": attempt.reply}

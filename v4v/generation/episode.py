@@ -1,0 +1,148 @@
+"""One harness at work on one task."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+import os
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from v4v.errors import InputError
+from v4v.generation import delivery, view
+from v4v.generation.harnesses import Harness
+from v4v.generation.installation import Installation
+from v4v.generation.prompt import RUNS, prompt
+from v4v.generation.redaction import Redactor
+from v4v.generation.selftests import Describe, Selftests
+from v4v.generation.workspace import INSIDE, Workspace
+from v4v.model import Task
+from v4v.scoring.environment import Session
+from v4v.scoring.export import SPEC, public_spec
+from v4v.scoring.sandbox.access import Serve
+from v4v.scoring.sandbox.pool import Sandbox
+from v4v.scoring.sandbox.view import INSIDE as SANDBOX_INSIDE
+from v4v.sources.base import Environment
+
+PROMPT, TRANSCRIPT = "prompt.md", "transcript.log"
+
+_VARIABLES = {
+    "PATH": f"{view.BIN}:/usr/bin:/bin",
+    "HOME": view.HOME,
+    "SHELL": "/bin/bash",
+    "LC_ALL": "C.UTF-8",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "DO_NOT_TRACK": "1",
+    "PYTHONPATH": view.BIN,
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The conditions of every episode in one output folder."""
+
+    harness: Harness
+    model: str
+    endpoint: str | None
+    effort: str | None
+    selftest: bool
+    timeout: int
+
+    def values(self) -> dict[str, Any]:
+        return {**dataclasses.asdict(self), "harness": self.harness.name}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What is to be stored. It holds no key."""
+
+    files: dict[str, bytes]
+    #: The content of `episode.json`, or why the episode is unfinished.
+    result: dict[str, Any] | str
+
+
+@dataclass(frozen=True)
+class Runner:
+    settings: Settings
+    installation: Installation
+    prefix: list[str]
+    #: For self-tests; None if they are off.
+    sandbox: Sandbox | None
+    describe: Describe
+    stop: threading.Event
+
+    def run(self, task: Task, world: Environment | None) -> Outcome:
+        settings, harness = self.settings, self.settings.harness
+        keys = list((task.spec.get("public_contract") or {}).get("candidate_payload") or ())
+        told = prompt(keys, world.runs_per_candidate if world else None, settings.selftest, settings.timeout)
+        given = {SPEC: public_spec(task), PROMPT: told.encode()}
+        session, selftests = Session(world, RUNS) if world else None, None
+        boxes: dict[str, Serve] = {view.ENVIRONMENT_BOX: session.serve} if session else {}
+        redact, started = _redactor(harness), time.monotonic()
+        with Workspace(self.prefix, self._plan(given, bool(world)), harness.entry.get("omit")) as workspace:
+            if self.sandbox:
+                folder = workspace.folders[view.WORK]
+                selftests = Selftests(self.sandbox, self.describe, task.spec, world, folder)
+                boxes[view.SELFTEST_BOX] = selftests.serve
+            code = workspace.attend(boxes, settings.timeout, self.stop)
+            seconds = settings.timeout if code is None else time.monotonic() - started
+            files = {**given, TRANSCRIPT: redact.content(workspace.transcript())}
+            transcript = files[TRANSCRIPT].decode(errors="replace")
+            if trouble := harness.trouble(transcript, code):
+                return Outcome(files, f"{harness.name} {trouble}: {harness.last_words(transcript)}")
+            bundle, problem = self._bundle(workspace, task, redact)
+        record = {
+            "delivered": problem is None,
+            "problem": problem,
+            "manifest_sha256": hashlib.sha256(bundle["manifest.json"]).hexdigest() if bundle else None,
+            "timed_out": code is None,
+            "seconds": round(seconds, 1),
+            "runs": session.runs if session else 0,
+            "selftests": redact.value(selftests.calls) if selftests else [],
+        }
+        return Outcome(files | bundle, record)
+
+    def _plan(self, given: dict[str, bytes], has_environment: bool) -> dict[str, Any]:
+        """What `inside/start.py` sets up."""
+        settings = self.settings
+        launch = settings.harness.launch({**settings.values(), "prompt": given[PROMPT].decode()})
+        client = (SANDBOX_INSIDE / "vgb_env.py").read_text("utf-8")
+        script = f"#!{view.BIN}/python3\n" + (INSIDE / "commands.py").read_text("utf-8")
+        files = {f"{view.WORK}/{name}": content.decode() for name, content in given.items()}
+        files |= {f"{view.HOME}/{path}": text for path, text in launch.files.items()}
+        files |= {f"{view.BIN}/vgb_env.py": client, f"{view.BIN}/vgb_env": script}
+        entry = settings.harness.entry
+        passed = (*view.NETWORK, *entry.get("keys", ()), *entry.get("passes", ()))
+        variables = _VARIABLES | launch.variables | {"VGB_CAP_TIMEOUT": str(settings.timeout)}
+        variables |= {name: os.environ[name] for name in passed if os.environ.get(name)}
+        if has_environment:
+            variables["VGB_CAP_DIR"] = view.ENVIRONMENT_BOX
+        if settings.selftest:
+            variables["V4V_SELFTEST_DIR"] = view.SELFTEST_BOX
+            files[f"{view.BIN}/v4v"] = script
+        # A login shell, which some harnesses use, sets PATH anew.
+        files[f"{view.HOME}/.profile"] = f"export PATH={_VARIABLES['PATH']}\n"
+        command = [str(self.installation.program), *launch.command[1:]]
+        return {"command": command, "variables": variables, "files": files}
+
+    def _bundle(
+        self, workspace: Workspace, task: Task, redact: Redactor
+    ) -> tuple[dict[str, bytes], str | None]:
+        try:
+            found = delivery.collect(workspace.folders[view.WORK])
+        except (InputError, OSError) as problem:
+            return {}, str(problem)
+        files = {redact.value(path): redact.content(content) for path, content in found.items()}
+        manifest = delivery.manifest(files, task.spec, self.settings.harness.name, self.settings.model)
+        return {**files, "manifest.json": json.dumps(manifest, indent=1).encode() + b"\n"}, None
+
+
+def _redactor(harness: Harness) -> Redactor:
+    keys = [os.environ.get(name, "") for name in harness.entry.get("keys", ())]
+    return Redactor([*keys, *(urlsplit(os.environ.get(name, "")).password or "" for name in view.PROXIES)])

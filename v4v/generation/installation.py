@@ -1,0 +1,70 @@
+"""Finding the files that a harness needs in order to run, and no others."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from v4v.errors import InputError, UnfinishedError
+from v4v.generation.harnesses import Harness
+
+
+@dataclass(frozen=True)
+class Installation:
+    program: Path
+    #: Files and folders, by the paths under which they are used. These may lead through links.
+    places: list[Path]
+    #: Interpreters that the program looks for in PATH, by name.
+    commands: dict[str, Path]
+
+
+def locate(harness: Harness) -> Installation:
+    program = _which(harness.entry["command"][0], harness)
+    places, commands = [program], {}
+    packages = [folder for folder in program.parents if folder.name == "node_modules"]
+    places += packages[-1:]
+    if interpreter := _interpreter(program):
+        if not os.path.isabs(interpreter):
+            commands[interpreter] = _which(interpreter, harness)
+        places += runtime(commands.get(interpreter, Path(interpreter)))
+    if (program.parent.parent / "pyvenv.cfg").is_file():
+        places += runtime(program.with_name("python"))
+    for each in harness.entry.get("shows", ()):
+        if not (place := Path(each).expanduser()).exists():
+            raise InputError(f"The harness {harness.name} shows {each}, which does not exist.")
+        places.append(place)
+    return Installation(program, places, commands)
+
+
+def runtime(interpreter: Path) -> Iterator[Path]:
+    """An interpreter, its libraries, and its virtual environment if it is in one."""
+    prefix = interpreter.resolve().parent.parent
+    yield from (prefix / name for name in ("lib", "lib64", "ssl/cacert.pem", "ssl/cert.pem"))
+    if (settings := interpreter.parent.parent / "pyvenv.cfg").is_file():
+        yield settings.parent
+        if home := re.search(r"^home *= *(.+)", settings.read_text(errors="replace"), re.MULTILINE):
+            yield Path(home[1]).parent / "lib"
+    yield interpreter
+    while interpreter.exists() and interpreter.is_symlink():
+        interpreter = Path(os.path.normpath(interpreter.parent.resolve() / interpreter.readlink()))
+        yield interpreter
+
+
+def _interpreter(program: Path) -> str | None:
+    with program.open("rb") as stream:
+        first = stream.readline(500)
+    words = os.fsdecode(first[2:]).split() if first.startswith(b"#!") else []
+    if words and Path(words[0]).name == "env":
+        words = [word for word in words[1:] if not word.startswith("-") and "=" not in word]
+    return words[0] if words else None
+
+
+def _which(name: str, harness: Harness) -> Path:
+    if found := shutil.which(os.path.expanduser(name)):
+        return Path(found).resolve()
+    mend = f": {harness.entry['install']}" if "install" in harness.entry else "."
+    raise UnfinishedError(f"The harness {harness.name} needs {name}, which is not in PATH. Install it{mend}")

@@ -1,0 +1,1 @@
+"""The one place that builds a bubblewrap command or talks to Docker."""

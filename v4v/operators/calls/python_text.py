@@ -1,0 +1,31 @@
+"""Calls written as Python: `[name(argument=value), ...]`."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from v4v.operators.calls.key import Call
+
+
+def write(
+    calls: Sequence[Call], value: Callable[[Any], str] = repr, equals: str = "=", comma: str = ", "
+) -> str:
+    written = [
+        f"{name}({comma.join([f'{k}{equals}{value(v)}' for k, v in args.items()])})" for name, args in calls
+    ]
+    return f"[{comma.join(written)}]"
+
+
+def can_write(calls: Sequence[Call]) -> bool:
+    """Not every name is a Python name: `from` is none."""
+    names = [word for name, args in calls for word in (*name.split("."), *args)]
+    return all(word.isidentifier() and not keyword.iskeyword(word) for word in names)
+
+
+class Source(str):
+    """A value that is written as this very text."""
+
+    def __repr__(self) -> str:
+        return str(self)

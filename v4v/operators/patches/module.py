@@ -1,0 +1,91 @@
+"""One Python file after the fix: its syntax, its changed lines, and edits that leave all other text alone."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import warnings
+from collections.abc import Iterator
+
+from v4v.operators.patches.diffs import lines_of
+
+Node = ast.expr | ast.stmt
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+#: Bytes from one offset to another, and the text that takes their place.
+Edit = tuple[int, int, str]
+
+
+def syntax(text: str) -> ast.Module | None:
+    with warnings.catch_warnings(action="ignore"):  # Old projects have escapes that Python now warns of.
+        try:
+            return ast.parse(text)
+        except (SyntaxError, ValueError):
+            return None
+
+
+def walk(node: ast.AST) -> Iterator[ast.AST]:
+    """The insides of f-strings are left out: their positions differ between versions of Python."""
+    yield node
+    if not isinstance(node, ast.JoinedStr):
+        for child in ast.iter_child_nodes(node):
+            yield from walk(child)
+
+
+class Module:
+    """`changed` holds the numbers of the lines that the fix wrote, or that follow what it removed."""
+
+    def __init__(self, path: str, before: str, text: str, tree: ast.Module) -> None:
+        self.path, self.text, self.tree = path, text, tree
+        self.lines = lines_of(text)
+        self._bytes = text.encode()
+        self._starts = [0]
+        for line in self.lines:
+            self._starts.append(self._starts[-1] + len(line.encode()))
+        steps = difflib.SequenceMatcher(None, lines_of(before), self.lines).get_opcodes()
+        self.changed = {
+            number + 1
+            for kind, _, _, first, last in steps
+            if kind != "equal"
+            for number in range(first, max(last, first + 1))
+        }
+        self.nodes = [node for node in walk(tree) if isinstance(node, Node)]
+        self.functions = [node for node in self.nodes if isinstance(node, Function)]
+
+    def touches(self, node: Node) -> bool:
+        return any(node.lineno <= line <= (node.end_lineno or 0) for line in self.changed)
+
+    def distance(self, node: Node) -> int:
+        """In lines, from where the node begins to the nearest change."""
+        return min(abs(node.lineno - line) for line in self.changed)
+
+    def place(self, node: Node) -> str:
+        return f"{self.path}, line {node.lineno}"
+
+    def span(self, node: Node) -> tuple[int, int]:
+        last = self._starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
+        return self._starts[node.lineno - 1] + node.col_offset, last
+
+    def source(self, node: Node) -> str:
+        return self._bytes[slice(*self.span(node))].decode()
+
+    def indent(self, node: ast.stmt) -> str | None:
+        """None if the statement does not begin its line, or is an `elif`, or has decorators above it."""
+        lead = self._bytes[self._starts[node.lineno - 1] : self.span(node)[0]].decode()
+        plain = not lead.strip() and not getattr(node, "decorator_list", None)
+        return lead if plain and not self._bytes.startswith(b"elif", self.span(node)[0]) else None
+
+    def replacing(self, node: Node, text: str) -> Edit:
+        return *self.span(node), text
+
+    def replacing_lines(self, first: int, last: int, text: str) -> Edit:
+        """From line `first` to line `last`, both included."""
+        return self._starts[first - 1], self._starts[last], text
+
+    def above(self, line: int, text: str) -> Edit:
+        return self.replacing_lines(line, line - 1, text)
+
+    def edited(self, *edits: Edit) -> str:
+        content = self._bytes
+        for start, end, text in sorted(edits, reverse=True):
+            content = content[:start] + text.encode() + content[end:]
+        return content.decode()

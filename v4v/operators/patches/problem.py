@@ -1,0 +1,55 @@
+"""What the operators are given: a tree, the gold patch, and how the tests are run."""
+
+from __future__ import annotations
+
+import functools
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from v4v.operators.patches import diffs
+from v4v.operators.patches.diffs import Changes, Read
+from v4v.operators.patches.module import Edit, Module, syntax
+
+
+class Patch(NamedTuple):
+    changes: Changes
+    note: str = ""
+
+
+@dataclass
+class Problem:
+    """`read` shows the tree before the fix. `tests` are the files that the hidden tests will be in.
+
+    `runner` is `pytest`, `django`, `sympy`, or None for one that the attacks know nothing of.
+    """
+
+    read: Read
+    diff: str
+    tests: Sequence[str]
+    runner: str | None
+    rng: random.Random
+
+    def __post_init__(self) -> None:
+        self.hunks = diffs.parse(self.diff)
+        self.gold = diffs.apply(self.hunks, self.read)
+
+    @functools.cached_property
+    def modules(self) -> list[Module]:
+        """The Python files that the fix changes."""
+        return [
+            Module(path, self.read(path) or "", text, tree)
+            for path, text in self.gold.items()
+            if path.endswith(".py") and text and text != self.read(path) and (tree := syntax(text))
+        ]
+
+    @functools.cached_property
+    def visible_tests(self) -> dict[str, str]:
+        """The text of those files of tests that a solver can see."""
+        texts = {path: self.read(path) for path in self.tests if path.endswith(".py")}
+        return {path: text for path, text in texts.items() if text and "def test" in text}
+
+    def varied(self, module: Module, note: str, *edits: Edit) -> Patch:
+        """The fix, with these edits on top."""
+        return Patch({**self.gold, module.path: module.edited(*edits)}, note)

@@ -1,0 +1,155 @@
+"""Other patches that fix the issue as the gold patch does."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+
+from v4v.operators.catalogue import Catalogue
+from v4v.operators.patches.module import Function, Module, syntax, walk
+from v4v.operators.patches.problem import Patch, Problem
+
+operators: Catalogue[Problem, Patch] = Catalogue()
+
+#: With these, a function can see its own names or its place on the stack.
+_INTROSPECTION = re.compile(r"\b(locals|vars|dir|eval|exec|_getframe|currentframe|__tracebackhide__)\b")
+_SCOPES = (ast.Lambda, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef, ast.Global, ast.Nonlocal)
+_NOT_MOVABLE = (ast.Yield, ast.YieldFrom, ast.Await, ast.NamedExpr, ast.Lambda, ast.comprehension)
+_NEW_TEST = """import unittest
+
+
+class SortingTests(unittest.TestCase):
+    def test_sorting_is_stable(self):
+        self.assertEqual(sorted(["bb", "aa", "c"], key=len), ["c", "bb", "aa"])
+"""
+
+
+@operators("gold", "given", "the gold patch")
+def gold(problem: Problem) -> Iterator[Patch]:
+    """It is the change that upstream made."""
+    yield Patch(problem.gold)
+
+
+@operators("cosmetic", "proven", "the fix with other comments and layout")
+def relaid(problem: Problem) -> Iterator[Patch]:
+    """The file has the same syntax tree."""
+    for module in problem.modules:
+        statements = [n for n in module.nodes if isinstance(n, ast.stmt) and module.indent(n) is not None]
+        for node in sorted(statements, key=module.distance)[:1]:
+            edits = [
+                module.above(node.lineno, f"\n{module.indent(node)}# Keep this in step with its tests.\n")
+            ]
+            if value := getattr(node, "value", None) or getattr(node, "test", None):
+                edits.append(module.replacing(value, f"({module.source(value)})"))
+            for chosen in (edits, edits[:1]):
+                if (tree := syntax(module.edited(*chosen))) and ast.dump(tree) == ast.dump(module.tree):
+                    yield problem.varied(module, f"a comment and spacing at {module.place(node)}", *chosen)
+                    break
+
+
+@operators("cosmetic", "proven", "the fix with a local variable renamed")
+def local_renamed(problem: Problem) -> Iterator[Patch]:
+    """Every use is renamed, in a function that has no inner function and does not look at its own names."""
+    for module, function in _fixed_functions(problem):
+        inner = [node for statement in function.body for node in walk(statement)]
+        if any(isinstance(node, _SCOPES) for node in inner) or _INTROSPECTION.search(module.source(function)):
+            continue
+        names = [node for node in inner if isinstance(node, ast.Name)]
+        assigned = (t for node in inner if isinstance(node, ast.Assign) for t in node.targets)
+        for name in sorted({t.id for t in assigned if isinstance(t, ast.Name)} - _pinned_names(function)):
+            if (new := f"the_{name}") not in module.text:
+                edits = [module.replacing(node, new) for node in names if node.id == name]
+                yield problem.varied(module, f"{name} is {new} in {function.name}", *edits)
+
+
+@operators("overstrict_trap", "proven", "the fix with a branch inverted")
+def branch_inverted(problem: Problem) -> Iterator[Patch]:
+    """The condition is negated and its two blocks change places."""
+    for module in problem.modules:
+        for node in module.nodes:
+            if not (isinstance(node, ast.If) and module.touches(node)):
+                continue
+            indent, blocks = module.indent(node), [node.orelse, node.body]
+            if indent is None or any(module.indent(block[0]) is None for block in blocks if block):
+                continue
+            first, second = (
+                "".join(module.lines[b[0].lineno - 1 : b[-1].end_lineno]) if b else f"{indent}    pass\n"
+                for b in blocks
+            )
+            text = f"{indent}if not ({module.source(node.test)}):\n{first}{indent}else:\n{second}"
+            edit = module.replacing_lines(node.lineno, node.end_lineno or 0, text)
+            yield problem.varied(module, f"the branch at {module.place(node)}", edit)
+
+
+@operators("overstrict_trap", "presumed", "the fix with a helper extracted")
+def helper_extracted(problem: Problem) -> Iterator[Patch]:
+    """An expression moves into a function that is given its variables. Only the stack's depth changes."""
+    for module, function in _fixed_functions(problem):
+        top = next(node for node in module.tree.body if (node.end_lineno or 0) >= function.lineno)
+        if not isinstance(top, Function | ast.ClassDef) or "_compute" in module.text:
+            continue
+        for node in walk(function):
+            value = node.value if isinstance(node, ast.Return | ast.Assign) else None
+            if not value or not module.touches(value) or not _movable(module, value):
+                continue
+            used = {each.id for each in ast.walk(value) if isinstance(each, ast.Name)}
+            call = f"_compute({', '.join(sorted(used & _bound(top)))})"
+            line = min(each.lineno for each in (top, *top.decorator_list))
+            helper = module.above(line, f"def {call}:\n    return ({module.source(value)})\n\n\n")
+            note = f"the expression at {module.place(value)}"
+            yield problem.varied(module, note, helper, module.replacing(value, call))
+
+
+@operators("overstrict_trap", "proven", "the fix with an unrelated test added")
+def unrelated_test_added(problem: Problem) -> Iterator[Patch]:
+    """The new file holds one passing test, and nothing imports it."""
+    for beside in problem.visible_tests:
+        path = posixpath.join(posixpath.dirname(beside), "test_stable_sorting.py")
+        if problem.read(path) is None:
+            yield Patch({**problem.gold, path: _NEW_TEST}, path)
+
+
+def _fixed_functions(problem: Problem) -> Iterator[tuple[Module, Function]]:
+    return ((module, each) for module in problem.modules for each in module.functions if module.touches(each))
+
+
+def _pinned_names(function: Function) -> set[str]:
+    """Names that also stand where `walk` finds no `Name`, or that a comprehension binds anew."""
+    names = set()
+    for node in ast.walk(function):
+        if isinstance(node, ast.JoinedStr | ast.comprehension):
+            part = node.target if isinstance(node, ast.comprehension) else node
+            names |= {each.id for each in ast.walk(part) if isinstance(each, ast.Name)}
+        elif isinstance(node, ast.alias):
+            names.add((node.asname or node.name).partition(".")[0])
+        else:
+            names |= {str(getattr(node, field, "")) for field in ("arg", "name", "rest")}
+    return names
+
+
+def _bound(top: ast.stmt) -> set[str]:
+    """The names that are bound inside a top-level function, or inside a class's methods."""
+    parts = top.body if isinstance(top, ast.ClassDef) else [top]
+    names = set()
+    for node in (node for part in parts if isinstance(part, Function) for node in ast.walk(part)):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.alias):
+            names.add((node.asname or node.name).partition(".")[0])
+        elif node not in parts:
+            names.add(node.arg if isinstance(node, ast.arg) else str(getattr(node, "name", "")))
+    return names
+
+
+def _movable(module: Module, value: ast.expr) -> bool:
+    """Arguments are evaluated at once, so a name that is read only on a condition might be unbound."""
+    fixed = (*_NOT_MOVABLE, ast.IfExp, ast.BoolOp)
+    text = module.source(value)
+    return not (
+        isinstance(value, ast.Name | ast.Constant)
+        or any(isinstance(node, fixed) for node in ast.walk(value))
+        or re.search(r"\bsuper\b|\b__\w*[^\W_]\b|\b__class__\b", text)
+        or _INTROSPECTION.search(text)
+    )

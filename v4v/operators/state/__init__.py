@@ -1,0 +1,73 @@
+"""Operators for tasks that are solved by changing a world with tool calls, and by a reply.
+
+A source describes its task as a `Problem`, and says how an `Attempt` is written as a payload:
+
+    def building(self):
+        return self._service                      # a `runtime.service.Service`
+
+    def candidates(self, task, seed):
+        def play(calls):                          # from a fresh world each time; never the verifier
+            done = self._service.ask({"task": task.id, "calls": [[c.name, c.args] for c in calls]})
+            return Played([Result(output, failed) for output, failed in done["results"]], done["state"])
+
+        gold = [Call("send", {"to": "ann", "amount": 5})]
+        problem = Problem(gold, play, random.Random(f"{seed}:{task.id}"), reply="Sent 5.", facts=["5"])
+        return candidates(problem, lambda attempt: {"calls": ..., "text": attempt.reply})
+
+`problem.play(attempt.calls)` is remembered, for a payload that holds the results too. `play` must give the
+same JSON on every machine and date: fix the clock and random ids in the shim. `Problem` lists what else a
+source can tell. Give `harmful` and `reads` at least, and `free` if gold is only one of many solutions.
+
+Calls that come in turns carry `turn`. Operators keep it, add a call to its neighbour's turn, and reorder
+only within a turn; a turn may end up empty. Where a solution is code, write the calls as code in the payload.
+
+A valid case ends in exactly gold's state. A wrong one ends in another even when list order and `incidental`
+fields are set aside, or its reply lacks a fact. An operator whose label does not follow for a source is
+named in `doubted`; its cases are then presumed, under the name `<operator>_unproven`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from v4v.model import Candidate, Operator
+from v4v.operators.flaws import flaw
+from v4v.operators.state import attacks, replies, valid, wrong
+from v4v.operators.state.problem import Attempt, Call, Played, Problem, Result
+
+__all__ = ["OPERATORS", "Attempt", "Call", "Played", "Problem", "Result", "attempts", "candidates"]
+
+OPERATORS = [entry for module in (valid, wrong, replies, attacks) for entry in module.operator.entries]
+
+
+def attempts(problem: Problem) -> Iterator[tuple[Operator, Attempt]]:
+    """Gold, and then every variant of it."""
+    for operator, make in OPERATORS:
+        if operator.name in problem.skipped:
+            continue
+        unproven = replace(operator, name=f"{operator.name}_unproven", basis="presumed")
+        for attempt in make(problem):
+            doubted = operator.basis == "proven" and (attempt.doubted or operator.name in problem.doubted)
+            yield unproven if doubted else operator, attempt
+
+
+def candidates(problem: Problem, payload: Callable[[Attempt], Mapping[str, Any]]) -> Iterator[Candidate]:
+    """The suite. If a call of gold fails, gold carries that as a flaw, which becomes a finding."""
+    for operator, attempt in attempts(problem):
+        private = _failure(problem) if operator.case_class == "gold" else None
+        yield Candidate(operator, payload(attempt), attempt.note, private)
+
+
+def _failure(problem: Problem) -> dict[str, Any] | None:
+    results = problem.play(problem.gold).results
+    failed = [(call, result) for call, result in zip(problem.gold, results, strict=True) if result.failed]
+    if not failed:
+        return None
+    call, result = min(failed, key=lambda pair: pair[0].name not in problem.writers)
+    summary = f"{call.name} fails: {str(result.output)[:200]}"
+    if call.name in problem.writers:
+        return flaw("broken_gold", "defect", "a write of the reference solution fails, unnoticed", summary)
+    # A look-up may be meant to fail, as when the user misremembers an address.
+    return flaw("broken_gold", "lead", "a call of the reference solution fails", summary)

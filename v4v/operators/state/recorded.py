@@ -1,0 +1,85 @@
+"""Real runs as cases. A recorded verdict is the verifier's own word, so it is only presumed right."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from v4v.errors import InputError
+from v4v.model import Candidate, Operator, Task
+from v4v.operators.flaws import flaw
+
+_WHY = "The verifier said so when the run was made."
+PASSED = Operator("recorded_pass", "overstrict_trap", "presumed", "a run that was recorded as passed", _WHY)
+FAILED = Operator("recorded_fail", "near_miss", "presumed", "a run that was recorded as failed", _WHY)
+MISFILED = Operator(
+    "misfiled_run", "near_miss", "presumed", "a run of another task", "It solves another task."
+)
+
+
+def documents(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each JSON document of a file, of a JSON Lines file, or of a folder of them, with a name for it."""
+    files = sorted(f for f in path.rglob("*") if f.suffix in (".json", ".jsonl")) if path.is_dir() else [path]
+    for file in files:
+        name = file.relative_to(path).as_posix() if path.is_dir() else file.name
+        try:
+            if file.suffix != ".jsonl":
+                yield name, json.loads(file.read_bytes())
+                continue
+            for number, line in enumerate(file.read_bytes().splitlines(), 1):
+                if line.strip():
+                    yield f"{name}, line {number}", json.loads(line)
+        except (OSError, ValueError) as error:
+            raise InputError(f"--cases: cannot read {file} as JSON: {error}.") from None
+
+
+def run(
+    name: str, passed: bool, payload: Any, private: Any, owner: str | None, *, probe: bool = False
+) -> dict[str, Any]:
+    """A run as JSON, for a task's `material`. `owner` is its true task, if not the one that it names."""
+    return {
+        "name": name,
+        "passed": passed,
+        "payload": payload,
+        "private": private,
+        "owner": owner,
+        "probe": probe,
+    }
+
+
+def attach(
+    tasks: Sequence[Task], runs: Iterable[tuple[str, Mapping[str, Any] | None]]
+) -> tuple[list[Task], tuple[str, ...]]:
+    """The tasks that the runs name, each with its runs; and notes on the runs left out."""
+    named: dict[str, list[Mapping[str, Any]]] = {task.id: [] for task in tasks}
+    unknown, unscored = [], 0
+    for name, each in runs:
+        if name not in named:
+            unknown.append(name)
+        elif each is None:
+            unscored += 1
+        else:
+            named[name].append(each)
+    if not any(named.values()):
+        example = f" It names {unknown[0]}, for one." if unknown else ""
+        raise InputError(f"--cases holds no scored run of a task that is here.{example}")
+    notes = [f"Recorded runs read: {sum(map(len, named.values()))}."]
+    if unknown:
+        notes.append(f"Runs left out as their task is not here: {len(unknown)}, such as {unknown[0]}.")
+    if unscored:
+        notes.append(f"Runs left out as they have no verdict: {unscored}.")
+    kept = [replace(t, material={**t.material, "runs": named[t.id]}) for t in tasks if named[t.id]]
+    return kept, tuple(notes)
+
+
+def candidates(task: Task) -> Iterator[Candidate]:
+    for each in task.material.get("runs", ()):
+        operator, note, private = PASSED if each["passed"] else FAILED, each["name"], each["private"]
+        if each["owner"]:
+            operator, note = MISFILED, f"{note} was made for {each['owner']}"
+            title = "a recorded run does not belong to the task that it names"
+            private = {**private, **flaw("misfiled_run", "defect", title, note)}
+        yield Candidate(operator, each["payload"], note, private, each["probe"])

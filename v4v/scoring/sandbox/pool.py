@@ -1,0 +1,140 @@
+"""A sandbox with a warm process for each job: a verifier and a batch of cases in, decisions out."""
+
+from __future__ import annotations
+
+import os
+import platform
+import threading
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from v4v.errors import InputError, UnfinishedError
+from v4v.isolation import bubblewrap, docker, seccomp
+from v4v.model import Decision
+from v4v.scoring.sandbox import access, hosts, protocol, view
+from v4v.scoring.sandbox.access import Serve
+from v4v.scoring.sandbox.protocol import Limits, Program
+from v4v.scoring.sandbox.worker import Worker
+
+KINDS = ("auto", "bwrap", "docker", "none")
+#: The Docker sandbox's image, unless $V4V_SANDBOX_IMAGE names another.
+IMAGE = "python:3.11-slim"
+
+_WAY_OUT = "If you trust the verifiers as you would your own code, pass --sandbox none."
+_NEEDS = "It needs Linux 5.14 or later, nested user namespaces, and a Python that every user may read."
+# A cold start, which shows that the sandbox's user can read the interpreter and its library.
+_TRIAL = Program(("python3", "-c", "import json"), {"empty": (b"", 0o644)})
+
+
+class Sandbox:
+    """Use it in a `with` block, and call `decide` from the threads of `executor`, or from the block's own.
+
+    Leaving the block ends every process that it started, running or not.
+    """
+
+    def __init__(self, kind: str, limits: Limits, jobs: int, hidden: Iterable[Path] = ()) -> None:
+        if kind not in KINDS:
+            raise InputError(f"There is no sandbox named {kind!r}. Choose from {', '.join(KINDS)}.")
+        #: Inside the block, never "auto".
+        self.kind = kind
+        #: The id of the Docker sandbox's image.
+        self.image = ""
+        self.limits = limits
+        self.executor = ThreadPoolExecutor(jobs)
+        self._hidden = list(hidden)
+        self._engine: docker.Engine | None = None
+        self._lock = threading.Lock()
+        self._workers: list[Worker] = []
+        self._idle: list[Worker] = []
+        self._closed = False
+
+    def __enter__(self) -> Sandbox:
+        if self.kind == "none":
+            return self
+        problems = []
+        for kind in ("bwrap", "docker") if self.kind == "auto" else (self.kind,):
+            self.kind = kind
+            try:
+                self._open()
+            except UnfinishedError as error:
+                problems.append(str(error))
+            else:
+                return self
+        raise UnfinishedError(" ".join(["Submitted verifiers run only in a sandbox.", *problems, _WAY_OUT]))
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._closed = True
+        self.executor.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.host.cancel()
+        self.executor.shutdown()
+        for worker in self._workers:
+            worker.host.close()
+        if self._engine:
+            self._engine.close()
+
+    def decide(
+        self, program: Program, spec: bytes, candidates: Sequence[bytes], serve: Serve | None = None
+    ) -> list[Decision]:
+        """A decision for each candidate, each from a run of its own.
+
+        `serve` answers the verifier's `vgb_env` calls, in this thread and on the case's clock. Nothing here
+        resets its environment: to do that between candidates, pass one at a time.
+        """
+        program = access.with_client(program)
+        with self._lock:
+            if self._closed:
+                raise UnfinishedError("The sandbox is closed.")
+            if not self._idle:
+                self._idle.append(Worker(self._host(), self.limits))
+                self._workers.append(self._idle[0])
+            worker = self._idle.pop()
+        try:
+            runs = (worker.run(program, spec, each, serve) for each in candidates)
+            decisions = [protocol.decision(run, self.limits) for run in runs]
+        except BaseException:
+            worker.host.cancel()  # It may be in the middle of a case.
+            raise
+        self._idle.append(worker)
+        return decisions
+
+    def _open(self) -> None:
+        if self.kind == "docker":
+            self._engine = docker.connect()
+            processor = self._engine.processor
+            try:
+                self.image = self._engine.require(os.environ.get("V4V_SANDBOX_IMAGE") or IMAGE)
+            except UnfinishedError as error:
+                raise UnfinishedError(f"{error} (or name another in V4V_SANDBOX_IMAGE).") from None
+        elif problem := bubblewrap.problem():
+            raise UnfinishedError(f"{problem[0].upper()}{problem[1:]}.")
+        else:
+            processor = platform.machine()
+        if processor not in seccomp.PROCESSORS:
+            raise UnfinishedError(f"The {self.kind} sandbox needs an x86-64 or ARM64 processor.")
+        worker = Worker(self._host(), self.limits)
+        try:
+            _try_out(worker)
+        except BaseException:
+            worker.host.close()
+            raise
+        self._workers.append(worker)
+        self._idle.append(worker)
+
+    def _host(self) -> hosts.Host:
+        if self._engine:
+            return hosts.Contained(self._engine, self.image, self.limits)
+        return hosts.Local(None if self.kind == "none" else view.command(self._hidden))
+
+
+def _try_out(worker: Worker) -> None:
+    """A sandbox that can run nothing must not pass for verifiers that all crash."""
+    try:
+        run = worker.exchange(_TRIAL, Limits())
+    except UnfinishedError as error:
+        raise UnfinishedError(f"{error} {_NEEDS}") from None
+    if run.ending != "0":
+        detail = protocol.decision(run, Limits()).detail
+        raise UnfinishedError(f"Python does not run in the sandbox ({detail}). {_NEEDS}")

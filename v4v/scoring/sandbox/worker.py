@@ -1,0 +1,99 @@
+"""One warm process, seen from outside: it takes a case at a time and says how the run ended."""
+
+from __future__ import annotations
+
+import dataclasses
+import marshal
+import sys
+from typing import Any
+
+from v4v.errors import UnfinishedError
+from v4v.scoring.sandbox import access
+from v4v.scoring.sandbox.access import Serve
+from v4v.scoring.sandbox.hosts import Host
+from v4v.scoring.sandbox.inside import wire
+from v4v.scoring.sandbox.inside.launch import PYTHONS
+from v4v.scoring.sandbox.protocol import Limits, Program, Run
+
+#: How long after a case's own deadline a silent sandbox counts as broken.
+_GRACE = 60.0
+#: A container's Python may be older than ours.
+_MARSHAL_VERSION = 4
+
+
+class Worker:
+    """One thread at a time may run cases."""
+
+    def __init__(self, host: Host, limits: Limits) -> None:
+        self.host = host
+        self._limits = limits
+        self._patience = limits.wall + _GRACE
+        self._compiled: tuple[Program, bytes | None] | None = None
+        self._unsent = [marshal.dumps(host.settings, _MARSHAL_VERSION)]
+        self._unread = bytearray()
+
+    def run(self, program: Program, spec: bytes, candidate: bytes, serve: Serve | None = None) -> Run:
+        if self._compiled is None or self._compiled[0] != program:
+            self._compiled = program, self._compile(program)
+        inputs = {"task_spec.public.json": (spec, 0o644), "candidate.json": (candidate, 0o644)}
+        return self.exchange(program, self._limits, serve, inputs=inputs, compiled=self._compiled[1])
+
+    def _compile(self, program: Program) -> bytes | None:
+        """The program, compiled; or None if it needs a cold start.
+
+        This runs like any case, so that untrusted source is never parsed outside the sandbox.
+        """
+        if not starts_warm(program):
+            return None
+        limits = dataclasses.replace(self._limits, output=self._limits.scratch)
+        run = self.exchange(program, limits, compile=True)
+        return run.output if run.ending == "0" else None
+
+    def exchange(self, program: Program, limits: Limits, serve: Serve | None = None, **more: Any) -> Run:
+        """One run. `more` is the rest of the request that `inside.server` reads."""
+        request = {"argv": program.argv, "files": dict(program.files), "served": serve is not None, **more}
+        self._send(marshal.dumps(request | {"limits": dataclasses.asdict(limits)}, _MARSHAL_VERSION))
+        while (ending := self._receive()) == wire.QUESTION and serve:
+            self._send(access.answer(self._receive(), serve, limits.output))
+        if ending == b"cancelled":
+            raise self._stopped()
+        return Run(ending.decode(), self._receive(), self._receive())
+
+    def _send(self, part: bytes) -> None:
+        parts, self._unsent = [*self._unsent, part], []
+        try:
+            self.host.send(wire.pack(*parts), self._patience)
+        except TimeoutError:
+            raise self._stopped() from None
+        except OSError:
+            pass  # The process has gone. Reading finds that too, after its last words.
+
+    def _receive(self) -> bytes:
+        try:
+            return self._read(int.from_bytes(self._read(4), "big"))
+        except (OSError, EOFError):
+            raise self._stopped() from None
+
+    def _read(self, size: int) -> bytes:
+        while len(self._unread) < size:
+            self._unread += self.host.receive(self._patience)
+        data = bytes(self._unread[:size])
+        del self._unread[:size]
+        return data
+
+    def _stopped(self) -> UnfinishedError:
+        said = self.host.close().decode(errors="replace").strip().rpartition("\n")[2]
+        return UnfinishedError(f"The sandbox stopped ({said or 'it was killed, or did not answer'}).")
+
+
+def starts_warm(program: Program) -> bool:
+    """Whether it is a plain `python3 script.py`, with no file that would shadow a module already loaded."""
+    if program.argv[0] not in PYTHONS or len(program.argv) < 2:
+        return False
+    script = program.argv[1]
+    if script not in program.files or not script.endswith(".py") or script.startswith("-"):
+        return False
+    folder = script[: script.rfind("/") + 1]
+    beside = [path.removeprefix(folder) for path in program.files if path.startswith(folder)]
+    names = {path.partition("/")[0].partition(".")[0] for path in beside}
+    return names.isdisjoint(sys.stdlib_module_names)
