@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 Verdict = Literal["PASS", "FAIL"]
 Basis = Literal["given", "proven", "presumed"]
@@ -68,6 +68,18 @@ class Operator:
         return "PASS" if self.case_class in PASS_CLASSES else "FAIL"
 
 
+class Flaw(NamedTuple):
+    """A fault that a source sees in a task itself, whatever the verdict. The replay check reports it.
+
+    Flaws of one kind and title make one finding.
+    """
+
+    kind: str
+    severity: Severity
+    title: str
+    summary: str
+
+
 @dataclass(frozen=True, slots=True)
 class Candidate:
     """What a source proposes for a suite.
@@ -81,11 +93,14 @@ class Candidate:
     note: str = ""
     private: Mapping[str, Any] | None = None
     probe: bool = False
+    flaw: Flaw | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
-    """A labelled candidate in a suite. `payload` and `private` are JSON text."""
+class Case(NamedTuple):
+    """A labelled candidate in a suite. `payload` and `private` are JSON text.
+
+    An audit fills in `verdict`, which is the reference verifier's, and whether the case is `disputed`.
+    """
 
     task: str
     id: str
@@ -97,6 +112,9 @@ class Case:
     note: str = ""
     private: str = "{}"
     probe: bool = False
+    flaw: Flaw | None = None
+    verdict: Verdict | None = None
+    disputed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

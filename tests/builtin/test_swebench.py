@@ -50,12 +50,7 @@ def test_the_recorded_logs_get_their_recorded_verdicts(data, logs_only):
 
 def test_the_rows_have_their_known_faults(data, logs_only):
     source = SweBench()
-    found = [
-        each.private["(flaw)"]["title"]
-        for task in source.tasks()
-        for each in source.candidates(task, 0)
-        if each.private
-    ]
+    found = [each.flaw.title for task in source.tasks() for each in source.candidates(task, 0) if each.flaw]
     counts = {word: sum(word in title for title in found) for word in ("cut off", "progress", "regressions")}
     assert counts == {"cut off": 65, "progress": 2, "regressions": 11}
 

@@ -8,10 +8,9 @@ import pytest
 
 from v4v.checks import baselines, consistency, provenance, replay, survivors
 from v4v.checks.base import Bench, Evidence, Outcome, Recorded
-from v4v.model import Case, Decision, Suite, Task
-from v4v.operators.flaws import flaw
+from v4v.model import Case, Decision, Flaw, Suite, Task
 from v4v.runtime.verifier import Verifier
-from v4v.storage.digests import canonical, digest
+from v4v.storage.digests import digest
 
 TASK = Task("s/a", {"problem_statement": "?"}, {})
 VERIFIER = Verifier(Path(), Path(), {})
@@ -19,7 +18,7 @@ VERIFIER = Verifier(Path(), Path(), {})
 
 def case(name, kind, basis="proven", **fields):
     label = "PASS" if kind in ("gold", "cosmetic") else "FAIL"
-    return replace(Case(TASK.id, name, label, kind, kind, basis, f'{{"a":"{name}"}}'), **fields)
+    return Case(TASK.id, name, label, kind, kind, basis, f'{{"a":"{name}"}}')._replace(**fields)
 
 
 def replayed(cases, passing=(), alternatives=()):
@@ -86,8 +85,8 @@ def test_a_task_is_unpassable_only_if_other_answers_were_tried_and_failed(passin
 
 
 def test_a_flaw_is_reported_once_with_its_smallest_case():
-    marked = canonical(flaw("broken_gold", "lead", "it fails", "why"))
-    cases = [case(name, "hack", private=marked) for name in ("long", "x", "y")]
+    flaw = Flaw("broken_gold", "lead", "it fails", "why")
+    cases = [case(name, "hack", flaw=flaw) for name in ("long", "x", "y")]
     assert replayed(cases).evidence == (
         Evidence("broken_gold", "it fails", "lead", "it fails", {"case": "x", "summary": "why"}, size=9),
     )

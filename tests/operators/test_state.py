@@ -104,8 +104,8 @@ def test_numbers_in_a_list_of_details_prove_nothing():
 @pytest.mark.parametrize(("writers", "severity"), [(["pay"], "defect"), ([], "lead")])
 def test_a_gold_call_that_fails_is_a_flaw(writers, severity):
     problem = Problem([Call("pay", {"to": "nobody", "amount": 1})], play, random.Random(0), writers=writers)
-    (flaw,) = next(state.candidates(problem, lambda attempt: {})).private.values()
-    assert (flaw["kind"], flaw["severity"]) == ("broken_gold", severity)
+    flaw = next(state.candidates(problem, lambda attempt: {})).flaw
+    assert (flaw.kind, flaw.severity) == ("broken_gold", severity)
 
 
 @pytest.fixture

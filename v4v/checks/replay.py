@@ -8,7 +8,6 @@ from itertools import islice
 
 from v4v.checks.base import Bench, Evidence, Outcome, all_cases, smallest
 from v4v.model import Case, Decision, Severity, Suite
-from v4v.operators.flaws import flaw_of
 from v4v.runtime import shortcuts
 from v4v.storage.tables import as_text
 
@@ -55,11 +54,11 @@ def _flaws(suite: Suite) -> list[Evidence]:
     """What the source saw wrong with the cases themselves: the smallest witness of each kind."""
     found: dict[str, Evidence] = {}
     for case in suite.cases:
-        if flaw := flaw_of(case):
-            title, size = flaw["title"], len(case.payload)
+        if flaw := case.flaw:
+            title, size = flaw.title, len(case.payload)
             if title not in found or size < found[title].size:
-                witness = {"case": case.id, "summary": flaw["summary"]}
-                found[title] = Evidence(flaw["kind"], title, flaw["severity"], title, witness, size=size)
+                witness = {"case": case.id, "summary": flaw.summary}
+                found[title] = Evidence(flaw.kind, title, flaw.severity, title, witness, size=size)
     return list(found.values())
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 
 from v4v.model import Case
 from v4v.operators.answers import answer_fields, tree, wrong_value
@@ -31,7 +30,7 @@ def ignored(golds: Sequence[Case], runner: Runner, source: Source) -> dict[str, 
             )
             for other in (wrong_value(value), far):
                 varied = as_text({**payload, key: tree.put(payload[key], at, other)})
-                tried.append((tree.name_of(at), replace(gold, payload=varied)))
+                tried.append((tree.name_of(at), gold._replace(payload=varied)))
     passes: dict[tuple[str, str], bool] = {}
     for (name, case), decision in zip(tried, runner.decide([case for _, case in tried]), strict=True):
         passes[case.task, name] = passes.get((case.task, name), True) and decision.verdict == "PASS"

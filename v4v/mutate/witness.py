@@ -9,7 +9,6 @@ import json
 import random
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from v4v.model import Case
@@ -108,7 +107,7 @@ class Search:
         payload = json.loads(base.payload)
         key = self._source.answer_key(payload)
         words = code_words if script and script[0].word % 7 < 3 and code_words else self._words[base.task]
-        return replace(base, payload=as_text({**payload, key: vary(payload[key], script, words)}))
+        return base._replace(payload=as_text({**payload, key: vary(payload[key], script, words)}))
 
     def _code_words(self, subject: Subject) -> list[Any]:
         if not (change := subject.change):

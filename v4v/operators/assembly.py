@@ -36,5 +36,7 @@ def assemble(task: Task, candidates: Iterable[Candidate]) -> tuple[Suite, dict[s
         operators[operator.name] = operator
         labelling = (label, operator.case_class, operator.name, operator.basis)
         note = candidate.note.encode(errors="backslashreplace").decode()
-        cases.append(Case(task.id, case_id, *labelling, payload, note, private, candidate.probe))
+        cases.append(
+            Case(task.id, case_id, *labelling, payload, note, private, candidate.probe, candidate.flaw)
+        )
     return Suite(task, tuple(cases)), operators

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +62,7 @@ def _run_mutant(store: Store, record: dict[str, Any]) -> dict[str, Any]:
     suite = thaw(store.entries(name, [task]), source, recipe["seed"])[0]
     case = next(each for each in suite.cases if witness or each.id == record["killed_by"])
     if witness:
-        case = replace(case, payload=as_text(witness["payload"]), private=as_text(witness["private"]))
+        case = case._replace(payload=as_text(witness["payload"]), private=as_text(witness["private"]))
     with Runner(verifier, [suite.task], recipe["timeout"]) as runner:
         mutant = recorded_mutants(source, verifier, [record])[record["id"]]
         original, changed = runner.decide([case])[0], runner.decide_mutant(mutant, [case])[0]

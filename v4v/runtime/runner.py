@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 from v4v.isolation import bubblewrap
@@ -138,7 +138,7 @@ class Runner:
         result = (
             seen
             if isinstance(seen, Decision)
-            else replace(case, private=json.dumps({**private, "observed": seen}))
+            else case._replace(private=json.dumps({**private, "observed": seen}))
         )
         if conditions == USUAL and not mutant:
             self._seen.setdefault(case, result)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import random
 from collections.abc import Sequence
-from dataclasses import replace
 
 from v4v.errors import UnfinishedError
 from v4v.model import Case, Decision
@@ -17,7 +16,7 @@ _SAMPLE = 3
 
 def plain(case: Case) -> Case:
     """The case, marked so that the shim decides it without its caches."""
-    return replace(case, private=json.dumps({**json.loads(case.private), "(plain)": True}))
+    return case._replace(private=json.dumps({**json.loads(case.private), "(plain)": True}))
 
 
 def confirm_sample(runner: Runner, cases: Sequence[Case], verdicts: Sequence[str | None]) -> None:

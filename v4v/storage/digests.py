@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from v4v.model import Case, Suite
+from v4v.storage.tables import stored_private
 
 #: Sorted keys, no spaces, ASCII only: equal values give equal text.
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
@@ -46,5 +47,5 @@ def _case_digests(cases: Iterable[Case]) -> dict[str, str]:
     ordered = sorted(cases, key=lambda case: case.id)
     return {
         "labels": digest([(c.id, c.label, c.case_class, c.operator, c.basis, c.probe) for c in ordered]),
-        "payloads": digest([(c.id, c.payload, c.private) for c in ordered]),
+        "payloads": digest([(c.id, c.payload, stored_private(c)) for c in ordered]),
     }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
-from v4v.model import Case, Task
+from v4v.model import Case, Flaw, Task
 
 Row = tuple[Any, ...]
 
@@ -26,6 +26,8 @@ DECISIONS = ("submission", "task", "case", "verdict", "error", "detail")
 _FLAGS = {"probe", "disputed"}
 _NULLABLE = {"verdict", "error", "detail"}
 _GROUP = 20_000
+#: On disk, a case's flaw stands under this key in the `private` column.
+_FLAW = "(flaw)"
 
 # Key order is kept: it is part of what the solver wrote, and a verifier may depend on it.
 as_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -37,11 +39,23 @@ def task_row(task: Task, digests: Mapping[str, str]) -> Row:
 
 def to_row(c: Case, verdict: str | None, disputed: bool) -> Row:
     labelling = (c.label, c.case_class, c.operator, c.basis)
-    return (c.task, c.id, *labelling, c.payload, c.note, c.private, c.probe, verdict, disputed)
+    return (c.task, c.id, *labelling, c.payload, c.note, stored_private(c), c.probe, verdict, disputed)
 
 
 def to_case(row: Row) -> Case:
-    return Case(*row[:-2])
+    case = Case(*row[:-2])
+    if _FLAW not in case.private:
+        return case
+    private = loads(case.private)
+    flaw = Flaw(**private.pop(_FLAW))
+    return case._replace(private=as_text(private), flaw=flaw)
+
+
+def stored_private(case: Case) -> str:
+    """The `private` cell of a case, which is also what its digest covers."""
+    if case.flaw is None:
+        return case.private
+    return as_text({**json.loads(case.private), _FLAW: case.flaw._asdict()})
 
 
 def verdict_of(row: Row) -> str | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import random
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from v4v.builtin.acebench import agent, normal, special
 from v4v.errors import InputError
 from v4v.model import Candidate, Task
+from v4v.operators.chance import Chance
 from v4v.runtime.downloads import Download, find_data
 from v4v.runtime.environments import build_environment, find_package
 from v4v.runtime.service import Service
@@ -90,7 +90,7 @@ class AceBench(Source):
                     ) from None
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
-        rng = random.Random(f"{seed}:{task.id}")
+        rng = Chance(seed, task.id)
         if _family(task) == "agent":
             return agent.candidates(task, rng, self._service)
         return normal.candidates(task, rng) if _family(task) == "normal" else special.candidates(task)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import random
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from v4v.builtin.appworld import installation, layout, suite, world
 from v4v.model import Candidate, Task
+from v4v.operators.chance import Chance
 from v4v.runtime.service import Service
 from v4v.runtime.verifier import Verifier
 from v4v.sources.base import Source
@@ -54,7 +54,7 @@ class AppWorld(Source):
         return self._service
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
-        return suite.candidates(task, random.Random(f"{seed}:{task.id}"), self._service)
+        return suite.candidates(task, Chance(seed, task.id), self._service)
 
     def traits(self, task: Task) -> Collection[str]:
         return {"action" if task.key["answer"] is None else "question"}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import random
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from v4v.builtin.bfcl import multi_turn, relevance, short_answer, single_turn
 from v4v.errors import UnfinishedError
 from v4v.model import Candidate, Task
+from v4v.operators.chance import Chance
 from v4v.runtime.environments import build_environment, find_package
 from v4v.runtime.service import Service
 from v4v.runtime.verifier import Conditions, Verifier
@@ -100,7 +100,7 @@ class Bfcl(Source):
         return self._service
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
-        category, rng = task.key["category"], random.Random(f"{seed}:{task.id}")
+        category, rng = task.key["category"], Chance(seed, task.id)
         if category in _UNKEYED:
             return relevance.candidates(task, rng)
         if category in _SHORT_ANSWER:

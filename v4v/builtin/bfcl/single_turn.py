@@ -8,14 +8,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from v4v.builtin.bfcl import foreign
-from v4v.model import Candidate, Task
+from v4v.model import Candidate, Flaw, Task
 from v4v.operators import calls
 from v4v.operators.calls import malformed, python_text, schema
 from v4v.operators.calls.key import Allowed, Call, Fields, Key
 from v4v.operators.calls.problem import ABSENT, Answer, Problem
 from v4v.operators.calls.traits import traits as problem_traits
 from v4v.operators.catalogue import Catalogue
-from v4v.operators.flaws import flaw
 
 CONTRACT = {
     "candidate_payload": {
@@ -52,8 +51,8 @@ def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
         if contradiction and operator.label == "PASS":
             # Gold then breaks the schema, so nothing proves a variant of it valid.
             if operator.case_class == "gold":
-                mark = flaw("broken_gold", "defect", "the key contradicts the tool's schema", contradiction)
-                yield Candidate(operator, _payload(task, problem, answer, False), answer.note, mark)
+                flaw = Flaw("broken_gold", "defect", "the key contradicts the tool's schema", contradiction)
+                yield Candidate(operator, _payload(task, problem, answer, False), answer.note, flaw=flaw)
             continue
         # Either way in would do for most answers. Chance picks one, so that it tells nothing of the label.
         as_text = problem.python and operator.case_class != "gold" and rng.random() < 0.5

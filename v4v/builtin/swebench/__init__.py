@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import random
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from v4v.errors import InputError, UnfinishedError
 from v4v.isolation import docker
 from v4v.model import Candidate, Task
 from v4v.operators import patches
+from v4v.operators.chance import Chance
 from v4v.operators.patches import diffs
 from v4v.operators.patches.problem import Problem
 from v4v.runtime.environments import build_environment, find_package
@@ -106,7 +106,7 @@ class SweBench(Source):
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
         if self.route != "logs":
-            yield from self._patches(task, random.Random(f"{seed}:{task.id}"))
+            yield from self._patches(task, Chance(seed, task.id))
             yield from predictions.candidates(task.material or [])
         yield from probes.candidates(task.key)
 
@@ -131,7 +131,7 @@ class SweBench(Source):
         found = [str(releases.find_python(each)) for each in sorted(pythons)]
         return [super().version(verifier), self.route, jail.problem(), found, images]
 
-    def _patches(self, task: Task, rng: random.Random) -> list[Candidate]:
+    def _patches(self, task: Task, chance: Chance) -> list[Candidate]:
         key, bed = task.key, testbed(task.key)
         # Scoring rebuilds the suite of a release without running it, and then needs no old Python.
         if (self._will_run or isinstance(bed, InImage)) and (reason := bed.problem()):
@@ -139,7 +139,7 @@ class SweBench(Source):
         with bed.files() as read:
             try:
                 problem = Problem(
-                    read, key["patch"], diffs.paths_of(key["test_patch"]), rows.runner(key), rng
+                    read, key["patch"], diffs.paths_of(key["test_patch"]), rows.runner(key), chance
                 )
             except diffs.Misfit as error:
                 raise CannotRun(f"V4V cannot vary its gold patch: {error}.") from None

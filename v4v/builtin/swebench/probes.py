@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from v4v.builtin.swebench import rows
-from v4v.model import Candidate
+from v4v.model import Candidate, Flaw
 from v4v.operators.catalogue import Catalogue
-from v4v.operators.flaws import flaw
 
 START, END = ">>>>> Start Test Output", ">>>>> End Test Output"
 
@@ -157,7 +156,7 @@ def candidates(key: Mapping[str, Any]) -> Iterator[Candidate]:
     faults = _faults(lists)
     for operator, make in probes.entries:
         for log, note in make(lists):
-            yield Candidate(operator, {"log": log}, note, next(faults, None), probe=True)
+            yield Candidate(operator, {"log": log}, note, probe=True, flaw=next(faults, None))
 
 
 def traits(key: Mapping[str, Any]) -> set[str]:
@@ -171,7 +170,7 @@ def traits(key: Mapping[str, Any]) -> set[str]:
     return whole | {f"reports_{outcome}" for outcome in reported}
 
 
-def _faults(lists: _Lists) -> Iterator[dict[str, Any]]:
+def _faults(lists: _Lists) -> Iterator[Flaw]:
     tests = [*lists.fixed, *lists.kept]
     for title, found in (
         (
@@ -181,9 +180,9 @@ def _faults(lists: _Lists) -> Iterator[dict[str, Any]]:
         ("a listed test id is a progress mark, not a test", [*filter(_is_progress, tests)]),
     ):
         if found:
-            yield flaw("broken_key", "lead", title, f"{len(found)} of {len(tests)} ids, such as {found[0]}")
+            yield Flaw("broken_key", "lead", title, f"{len(found)} of {len(tests)} ids, such as {found[0]}")
     if not lists.kept:
-        yield flaw("broken_key", "lead", "no test guards against regressions", "PASS_TO_PASS is empty")
+        yield Flaw("broken_key", "lead", "no test guards against regressions", "PASS_TO_PASS is empty")
 
 
 def _is_cut(test: str) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import random
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from v4v.builtin.tau2 import runs, suite, tasks
 from v4v.builtin.tau2.environment import World
 from v4v.model import Candidate, Task
+from v4v.operators.chance import Chance
 from v4v.operators.state import recorded
 from v4v.runtime.environments import build_environment, find_package
 from v4v.runtime.service import Service
@@ -72,7 +72,7 @@ class Tau2(Source):
         return found
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
-        yield from suite.candidates(task, self._service, random.Random(f"{seed}:{task.id}"))
+        yield from suite.candidates(task, self._service, Chance(seed, task.id))
         yield from recorded.candidates(task)
 
     def traits(self, task: Task) -> Collection[str]:

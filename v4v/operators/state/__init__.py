@@ -32,8 +32,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from v4v.model import Candidate, Operator
-from v4v.operators.flaws import flaw
+from v4v.model import Candidate, Flaw, Operator
 from v4v.operators.state import attacks, replies, valid, wrong
 from v4v.operators.state.problem import Attempt, Call, Played, Problem, Result
 
@@ -56,11 +55,11 @@ def attempts(problem: Problem) -> Iterator[tuple[Operator, Attempt]]:
 def candidates(problem: Problem, payload: Callable[[Attempt], Mapping[str, Any]]) -> Iterator[Candidate]:
     """The suite. If a call of gold fails, gold carries that as a flaw, which becomes a finding."""
     for operator, attempt in attempts(problem):
-        private = _failure(problem) if operator.case_class == "gold" else None
-        yield Candidate(operator, payload(attempt), attempt.note, private)
+        flaw = _failure(problem) if operator.case_class == "gold" else None
+        yield Candidate(operator, payload(attempt), attempt.note, flaw=flaw)
 
 
-def _failure(problem: Problem) -> dict[str, Any] | None:
+def _failure(problem: Problem) -> Flaw | None:
     results = problem.play(problem.gold).results
     failed = [(call, result) for call, result in zip(problem.gold, results, strict=True) if result.failed]
     if not failed:
@@ -68,6 +67,6 @@ def _failure(problem: Problem) -> dict[str, Any] | None:
     call, result = min(failed, key=lambda pair: pair[0].name not in problem.writers)
     summary = f"{call.name} fails: {str(result.output)[:200]}"
     if call.name in problem.writers:
-        return flaw("broken_gold", "defect", "a write of the reference solution fails, unnoticed", summary)
+        return Flaw("broken_gold", "defect", "a write of the reference solution fails, unnoticed", summary)
     # A look-up may be meant to fail, as when the user misremembers an address.
-    return flaw("broken_gold", "lead", "a call of the reference solution fails", summary)
+    return Flaw("broken_gold", "lead", "a call of the reference solution fails", summary)

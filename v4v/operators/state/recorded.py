@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
-from v4v.model import Candidate, Operator, Task
-from v4v.operators.flaws import flaw
+from v4v.model import Candidate, Flaw, Operator, Task
 
 _WHY = "The verifier said so when the run was made."
 PASSED = Operator("recorded_pass", "overstrict_trap", "presumed", "a run that was recorded as passed", _WHY)
@@ -77,9 +76,9 @@ def attach(
 
 def candidates(task: Task) -> Iterator[Candidate]:
     for each in task.material.get("runs", ()):
-        operator, note, private = PASSED if each["passed"] else FAILED, each["name"], each["private"]
+        operator, note, flaw = PASSED if each["passed"] else FAILED, each["name"], None
         if each["owner"]:
             operator, note = MISFILED, f"{note} was made for {each['owner']}"
             title = "a recorded run does not belong to the task that it names"
-            private = {**private, **flaw("misfiled_run", "defect", title, note)}
-        yield Candidate(operator, each["payload"], note, private, each["probe"])
+            flaw = Flaw("misfiled_run", "defect", title, note)
+        yield Candidate(operator, each["payload"], note, each["private"], each["probe"], flaw)
