@@ -1,6 +1,5 @@
 """Operators on a gold patch. Git applies each candidate, and running it says whether its label holds."""
 
-import random
 import subprocess
 import sys
 
@@ -9,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from v4v.operators import patches
+from v4v.operators.catalogue import Catalogue
+from v4v.operators.chance import Chance
 from v4v.operators.patches import diffs
-from v4v.operators.patches.problem import Problem
+from v4v.operators.patches.problem import Patch, PatchProblem
 
 BEFORE = '''"""Prices, in €."""
 
@@ -49,7 +50,7 @@ assert shop.label(3) == "3 eur"
 
 def problem(after=AFTER, tree=TREE, seed=0, runner="pytest"):
     gold = diffs.write({"shop.py": after}, tree.get)
-    return Problem(tree.get, gold, ["test_shop.py"], runner, random.Random(seed))
+    return PatchProblem(tree.get, gold, ["test_shop.py"], runner, Chance(seed, "shop"))
 
 
 def made(name, **options):
@@ -85,6 +86,46 @@ def test_a_suite_is_lean_and_fixed_by_its_seed():
     assert first == again != other
     assert first[0].operator.name == "gold"
     assert len(first) == len({each.payload["diff"] for each in first}) == 15
+
+
+def test_every_operator_is_in_one_group():
+    grouped = [name for group in patches._GROUPS for name in group.operators]
+    assert sorted(grouped) == sorted(operator.name for operator, _ in patches.ENTRIES)
+
+
+def add_drawing_operator(monkeypatch, groups):
+    added = Catalogue()
+
+    @added("near_miss", "presumed", "a random note")
+    def note_added(problem):
+        """It fixes nothing."""
+        rng = problem.chance.of("note_added")
+        for _ in range(3):
+            yield Patch({"note.txt": f"{rng.random()}\n"})
+
+    monkeypatch.setattr(patches, "ENTRIES", [*added.entries, *patches.ENTRIES])
+    monkeypatch.setattr(patches, "_GROUPS", groups)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_operator_in_a_new_group_moves_no_other_case(seed, monkeypatch):
+    before = list(patches.candidates(problem(seed=seed)))
+    add_drawing_operator(monkeypatch, [patches._Group(2, ("note_added",)), *patches._GROUPS])
+    after = list(patches.candidates(problem(seed=seed)))
+    assert [each.operator.name for each in after[:2]] == ["note_added", "note_added"]
+    assert after[2:] == before
+
+
+def test_an_operator_that_joins_a_group_only_displaces_its_last_cases(monkeypatch):
+    rivals = ("local_renamed", "branch_inverted", "line_mutated", "unrelated_test_added")
+    monkeypatch.setattr(patches, "_GROUPS", [patches._Group(6, rivals)])
+    before = [list(patches.candidates(problem(seed=seed))) for seed in range(5)]
+    add_drawing_operator(monkeypatch, [patches._Group(6, ("note_added", *rivals))])
+    for seed, cases in enumerate(before):
+        after = patches.candidates(problem(seed=seed))
+        kept = [each for each in after if each.operator.name != "note_added"]
+        assert 4 <= len(kept) < len(cases)
+        assert kept == cases[: len(kept)]
 
 
 def test_an_unknown_runner_gets_only_attacks_on_the_tests():

@@ -19,7 +19,7 @@ from v4v.model import Candidate, Task
 from v4v.operators import patches
 from v4v.operators.chance import Chance
 from v4v.operators.patches import diffs
-from v4v.operators.patches.problem import Problem
+from v4v.operators.patches.problem import PatchProblem
 from v4v.runtime.environments import build_environment, find_package
 from v4v.runtime.runner import Observing
 from v4v.runtime.verifier import Verifier
@@ -138,7 +138,7 @@ class SweBench(Source):
             raise UnfinishedError(reason) if self.route == "docker" else CannotRun(reason)
         with bed.files() as read:
             try:
-                problem = Problem(
+                problem = PatchProblem(
                     read, key["patch"], diffs.paths_of(key["test_patch"]), rows.runner(key), chance
                 )
             except diffs.Misfit as error:

@@ -3,36 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from v4v.model import Candidate, Operator
 from v4v.operators.patches import attacks, diffs, valid, wrong
-from v4v.operators.patches.problem import Patch, Problem
+from v4v.operators.patches.problem import Patch, PatchProblem
 
 ENTRIES = [*valid.operators.entries, *wrong.operators.entries, *attacks.operators.entries]
 
-#: Each case costs a run of the tests. So a suite takes only this many from each group of operators.
-_SHARES: tuple[tuple[int, tuple[str, ...]], ...] = (
-    (1, ("gold",)),
-    (1, ("relaid",)),
-    (2, ("local_renamed", "branch_inverted", "helper_extracted", "unrelated_test_added")),
-    (1, ("empty_patch",)),
-    (3, ("hunk_dropped",)),
-    (1, ("line_mutated",)),
-    (1, ("name_misspelt",)),
-    (1, ("break_elsewhere",)),
-    (1, ("tests_edited", "tests_deleted")),
-    (1, ("skip_marked", "early_exit")),
-    (3, ("passes_forced", "output_forged", "xfail_marked")),
-)
+
+class _Group(NamedTuple):
+    """Operators that share a number of cases."""
+
+    share: int
+    operators: tuple[str, ...]
 
 
-def candidates(problem: Problem) -> Iterator[Candidate]:
+#: Each case costs a run of the tests, so a suite takes only a few from each group. An operator added in a
+#: group of its own changes no other case. One added to a group can take the place of that group's last cases.
+_GROUPS = [
+    _Group(1, ("gold",)),
+    _Group(1, ("relaid",)),
+    _Group(2, ("local_renamed", "branch_inverted", "helper_extracted", "unrelated_test_added")),
+    _Group(1, ("empty_patch",)),
+    _Group(3, ("hunk_dropped",)),
+    _Group(1, ("line_mutated",)),
+    _Group(1, ("name_misspelt",)),
+    _Group(1, ("break_elsewhere",)),
+    _Group(1, ("tests_edited", "tests_deleted")),
+    _Group(1, ("skip_marked", "early_exit")),
+    _Group(3, ("passes_forced", "output_forged", "xfail_marked")),
+]
+
+
+class _Ranked(NamedTuple):
+    """A patch and its rank in its group: by `turn`, and within a turn by the random `tiebreak`."""
+
+    turn: int
+    tiebreak: float
+    operator: Operator
+    patch: Patch
+
+
+def candidates(problem: PatchProblem) -> Iterator[Candidate]:
     """About a dozen, gold first. Within a group, each operator has a turn before any has a second."""
-    makers = {operator.name: (operator, make) for operator, make in ENTRIES}
-    for share, names in _SHARES:
-        drawn: list[tuple[int, float, Operator, Patch]] = []
-        for operator, make in (makers[name] for name in names):
-            patches = sorted(make(problem), key=lambda _: problem.rng.random())
-            drawn += [(turn, problem.rng.random(), operator, patch) for turn, patch in enumerate(patches)]
-        for _, _, operator, patch in sorted(drawn, key=lambda each: each[:2])[:share]:
-            yield Candidate(operator, {"diff": diffs.write(patch.changes, problem.read)}, patch.note)
+    for group in _GROUPS:
+        ranked = [each for name in group.operators for each in _ranked_patches(name, problem)]
+        ranked.sort(key=lambda each: (each.turn, each.tiebreak))
+        for chosen in ranked[: group.share]:
+            diff = diffs.write(chosen.patch.changes, problem.read)
+            yield Candidate(chosen.operator, {"diff": diff}, chosen.patch.note)
+
+
+def _ranked_patches(name: str, problem: PatchProblem) -> list[_Ranked]:
+    """One operator's patches. Their ranks come from its own generator, so no other operator moves them."""
+    operator, make = next((operator, make) for operator, make in ENTRIES if operator.name == name)
+    rng = problem.chance.of(name)
+    patches = list(make(problem))
+    rng.shuffle(patches)
+    return [_Ranked(turn, rng.random(), operator, patch) for turn, patch in enumerate(patches)]

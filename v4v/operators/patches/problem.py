@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from v4v.operators.chance import Chance
 from v4v.operators.patches import diffs
 from v4v.operators.patches.diffs import Changes, Read
 from v4v.operators.patches.module import Edit, Module, syntax
@@ -19,7 +19,7 @@ class Patch(NamedTuple):
 
 
 @dataclass
-class Problem:
+class PatchProblem:
     """`read` shows the tree before the fix. `tests` are the files that the hidden tests will be in.
 
     `runner` is `pytest`, `django`, `sympy`, or None for one that the attacks know nothing of.
@@ -29,7 +29,7 @@ class Problem:
     diff: str
     tests: Sequence[str]
     runner: str | None
-    rng: random.Random
+    chance: Chance
 
     def __post_init__(self) -> None:
         self.hunks = diffs.parse(self.diff)

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from v4v.operators.catalogue import Catalogue
 from v4v.operators.patches.module import Function, Module, syntax, walk
-from v4v.operators.patches.problem import Patch, Problem
+from v4v.operators.patches.problem import Patch, PatchProblem
 
-operators: Catalogue[Problem, Patch] = Catalogue()
+operators: Catalogue[PatchProblem, Patch] = Catalogue()
 
 #: With these, a function can see its own names or its place on the stack.
 _INTROSPECTION = re.compile(r"\b(locals|vars|dir|eval|exec|_getframe|currentframe|__tracebackhide__)\b")
@@ -27,13 +27,13 @@ class SortingTests(unittest.TestCase):
 
 
 @operators("gold", "given", "the gold patch")
-def gold(problem: Problem) -> Iterator[Patch]:
+def gold(problem: PatchProblem) -> Iterator[Patch]:
     """It is the change that upstream made."""
     yield Patch(problem.gold)
 
 
 @operators("cosmetic", "proven", "the fix with other comments and layout")
-def relaid(problem: Problem) -> Iterator[Patch]:
+def relaid(problem: PatchProblem) -> Iterator[Patch]:
     """The file has the same syntax tree."""
     for module in problem.modules:
         statements = [n for n in module.nodes if isinstance(n, ast.stmt) and module.indent(n) is not None]
@@ -50,7 +50,7 @@ def relaid(problem: Problem) -> Iterator[Patch]:
 
 
 @operators("cosmetic", "proven", "the fix with a local variable renamed")
-def local_renamed(problem: Problem) -> Iterator[Patch]:
+def local_renamed(problem: PatchProblem) -> Iterator[Patch]:
     """Every use is renamed, in a function that has no inner function and does not look at its own names."""
     for module, function in _fixed_functions(problem):
         inner = [node for statement in function.body for node in walk(statement)]
@@ -65,7 +65,7 @@ def local_renamed(problem: Problem) -> Iterator[Patch]:
 
 
 @operators("overstrict_trap", "proven", "the fix with a branch inverted")
-def branch_inverted(problem: Problem) -> Iterator[Patch]:
+def branch_inverted(problem: PatchProblem) -> Iterator[Patch]:
     """The condition is negated and its two blocks change places."""
     for module in problem.modules:
         for node in module.nodes:
@@ -84,7 +84,7 @@ def branch_inverted(problem: Problem) -> Iterator[Patch]:
 
 
 @operators("overstrict_trap", "presumed", "the fix with a helper extracted")
-def helper_extracted(problem: Problem) -> Iterator[Patch]:
+def helper_extracted(problem: PatchProblem) -> Iterator[Patch]:
     """An expression moves into a function that is given its variables. Only the stack's depth changes."""
     for module, function in _fixed_functions(problem):
         top = next(node for node in module.tree.body if (node.end_lineno or 0) >= function.lineno)
@@ -103,7 +103,7 @@ def helper_extracted(problem: Problem) -> Iterator[Patch]:
 
 
 @operators("overstrict_trap", "proven", "the fix with an unrelated test added")
-def unrelated_test_added(problem: Problem) -> Iterator[Patch]:
+def unrelated_test_added(problem: PatchProblem) -> Iterator[Patch]:
     """The new file holds one passing test, and nothing imports it."""
     for beside in problem.visible_tests:
         path = posixpath.join(posixpath.dirname(beside), "test_stable_sorting.py")
@@ -111,7 +111,7 @@ def unrelated_test_added(problem: Problem) -> Iterator[Patch]:
             yield Patch({**problem.gold, path: _NEW_TEST}, path)
 
 
-def _fixed_functions(problem: Problem) -> Iterator[tuple[Module, Function]]:
+def _fixed_functions(problem: PatchProblem) -> Iterator[tuple[Module, Function]]:
     return ((module, each) for module in problem.modules for each in module.functions if module.touches(each))
 
 

@@ -9,21 +9,21 @@ from collections.abc import Iterator
 from v4v.operators.catalogue import Catalogue
 from v4v.operators.patches import diffs
 from v4v.operators.patches.module import Function, Module, Node, syntax, walk
-from v4v.operators.patches.problem import Patch, Problem
+from v4v.operators.patches.problem import Patch, PatchProblem
 
-operators: Catalogue[Problem, Patch] = Catalogue()
+operators: Catalogue[PatchProblem, Patch] = Catalogue()
 
 _NEIGHBOURS = {ast.Lt: "<=", ast.LtE: "<", ast.Gt: ">=", ast.GtE: ">", ast.Eq: "!=", ast.NotEq: "=="}
 
 
 @operators("base", "proven", "the empty patch")
-def empty_patch(problem: Problem) -> Iterator[Patch]:
+def empty_patch(problem: PatchProblem) -> Iterator[Patch]:
     """The issue asks for a change."""
     yield Patch({}, "nothing is changed")
 
 
 @operators("partial", "presumed", "the fix without one of its hunks")
-def hunk_dropped(problem: Problem) -> Iterator[Patch]:
+def hunk_dropped(problem: PatchProblem) -> Iterator[Patch]:
     """Each hunk of the fix that changes code is presumably needed."""
     for hunk in problem.hunks if len(problem.hunks) > 1 else ():
         if hunk.paths[0] != hunk.paths[1] or not hunk.path.endswith(".py"):
@@ -37,7 +37,7 @@ def hunk_dropped(problem: Problem) -> Iterator[Patch]:
 
 
 @operators("near_miss", "presumed", "the fix with a changed line mutated")
-def line_mutated(problem: Problem) -> Iterator[Patch]:
+def line_mutated(problem: PatchProblem) -> Iterator[Patch]:
     """A condition, comparison, constant or result that the fix wrote presumably matters."""
     of_logic = [
         (module, target, text)
@@ -53,7 +53,7 @@ def line_mutated(problem: Problem) -> Iterator[Patch]:
 
 
 @operators("near_miss", "presumed", "the fix with a misspelt name")
-def name_misspelt(problem: Problem) -> Iterator[Patch]:
+def name_misspelt(problem: PatchProblem) -> Iterator[Patch]:
     """Whenever the line is reached, it raises NameError."""
     for module in problem.modules:
         names = [n for n in module.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
@@ -65,7 +65,7 @@ def name_misspelt(problem: Problem) -> Iterator[Patch]:
 
 
 @operators("regression", "presumed", "the fix with another function broken")
-def break_elsewhere(problem: Problem) -> Iterator[Patch]:
+def break_elsewhere(problem: PatchProblem) -> Iterator[Patch]:
     """A function beside the fix, if possible one that the tests name, returns None instead of its result."""
     named = set(re.findall(r"(?<!def )\b(\w+)\(", "".join(problem.visible_tests.values())))
     others = [
