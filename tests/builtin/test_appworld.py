@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pyarrow.parquet as pq
 import pytest
 
-from v4v.builtin.appworld import AppWorld, installation
+from v4v.builtin.appworld import AppWorld
 from v4v.builtin.appworld.world import confined
 from v4v.isolation import bubblewrap
 from v4v.storage.digests import digest
@@ -18,7 +18,7 @@ from v4v.storage.digests import digest
 def root(tmp_path_factory):
     folder = tmp_path_factory.mktemp("appworld")
     script = Path(__file__).with_name("appworld_tasks.py")
-    subprocess.run([installation.ready(None)[0], "-P", script], cwd=folder, check=True)
+    subprocess.run([AppWorld().installation.python, "-P", script], cwd=folder, check=True)
     return folder
 
 
@@ -90,7 +90,7 @@ def test_a_verifier_can_change_and_reset_the_world(root):
 @pytest.mark.skipif(bool(bubblewrap.problem()), reason="needs bubblewrap")
 def test_the_worlds_sandbox_holds_no_ground_truth(root):
     task = next(AppWorld(data=root).tasks())
-    command = confined(task, installation.ready(None)[0], Path(__file__), root / "data")
+    command = confined(task, AppWorld().installation.python, Path(__file__), root / "data")
     script = "import os, sys; print(*sorted(os.listdir(sys.argv[1])))"
     folder = root / "data/tasks" / task.key["name"]
     assert subprocess.check_output([*command, "-c", script, folder], text=True).split() == [

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import shutil
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from v4v.errors import InputError, UnfinishedError
+from v4v.runtime.once import make_once
 from v4v.storage.digests import digest, file_digest
 from v4v.storage.locations import cache_folder
 
+_log = logging.getLogger(__name__)
 _SECONDS = 60
 
 
@@ -23,6 +25,12 @@ class Download(NamedTuple):
 
 def offline() -> bool:
     return os.environ.get("V4V_OFFLINE", "") not in ("", "0")
+
+
+def read_checksums(path: Path) -> dict[str, str]:
+    """The SHA-256 of each name, from a file in the form that `sha256sum` writes."""
+    lines = (line.split() for line in path.read_text().splitlines())
+    return {name: sha256 for sha256, name in lines}
 
 
 def local_data(source: str, given: Path | None) -> Path | None:
@@ -45,8 +53,11 @@ def find_data(source: str, given: Path | None, files: Mapping[str, Download], or
         if missing := _missing(folder, files):
             error = InputError if given else UnfinishedError
             raise error(f"{folder} lacks {missing}, which {source} needs. {remedy}")
+        _log.debug("The data of %s is in %s", source, folder)
         return folder
-    folder = cache_folder() / "data" / f"{source}-{digest({n: f.sha256 for n, f in files.items()})[:12]}"
+    identity = digest({name: download.sha256 for name, download in files.items()})
+    folder = cache_folder() / "data" / f"{source}-{identity[:12]}"
+    _log.debug("The data of %s is kept in %s", source, folder)
     if not _missing(folder, files):
         return folder
     if offline():
@@ -55,7 +66,7 @@ def find_data(source: str, given: Path | None, files: Mapping[str, Download], or
             f"{remedy}"
         )
     try:
-        _fill(folder, source, files, remedy)
+        make_once(folder, lambda: _fill(folder, source, files, remedy), [folder / name for name in files])
     except OSError as error:
         raise UnfinishedError(f"Cannot store the data of {source}: {error}. {remedy}") from None
     return folder
@@ -67,28 +78,23 @@ def _missing(folder: Path, files: Mapping[str, Download]) -> str | None:
 
 def _fill(folder: Path, source: str, files: Mapping[str, Download], remedy: str) -> None:
     """The folder appears whole or not at all."""
-    from filelock import FileLock
-
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not _missing(folder, files):
-            return
-        print(f"Downloading the data of {source} (once)", file=sys.stderr)
-        partial = folder.with_name(f"{folder.name}.partial")
-        try:
-            shutil.rmtree(partial, ignore_errors=True)
-            for name, download in files.items():
-                _fetch(download, partial / name, remedy)
-            shutil.rmtree(folder, ignore_errors=True)
-            partial.rename(folder)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+    _log.info("Downloading the data of %s (once)", source)
+    partial = folder.with_name(f"{folder.name}.partial")
+    try:
+        shutil.rmtree(partial, ignore_errors=True)
+        for name, download in files.items():
+            _fetch(download, partial / name, remedy)
+        shutil.rmtree(folder, ignore_errors=True)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _fetch(download: Download, target: Path, remedy: str) -> None:
     from http.client import HTTPException
     from urllib.request import urlopen
 
+    _log.debug("Fetching %s", download.address)
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with urlopen(download.address, timeout=_SECONDS) as response, target.open("wb") as stream:

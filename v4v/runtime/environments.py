@@ -3,42 +3,88 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from v4v.errors import InputError, UnfinishedError
+from v4v.runtime import installer, once, pythons
 from v4v.storage.digests import digest, file_digest
 from v4v.storage.locations import cache_folder
 
+_log = logging.getLogger(__name__)
+#: The options that install exactly the listed packages, by hash.
+PINNED = ("--no-deps", "--require-hashes")
+_INTERPRETER = "bin/python"
+_LOCATE = (
+    "import importlib.util, json, sys; spec = importlib.util.find_spec(sys.argv[1]);"
+    "print(json.dumps({'version': sys.version_info[:2],"
+    "'folders': list(spec.submodule_search_locations) if spec else []}))"
+)
+
+
+@dataclass(frozen=True)
+class Installation:
+    """An interpreter, and the folder of one package in it."""
+
+    python: Path
+    python_version: tuple[int, ...]
+    package: Path
+
 
 def build_environment(
-    name: str, requirements: Path, *, pinned: bool = True, base: str = sys.executable
+    name: str, requirements: Path, *, pinned: bool = True, versions: tuple[str, ...] | None = None
 ) -> Path:
     """The interpreter of an environment that holds `requirements`: if `pinned`, exactly those, by hash.
 
-    `base` is the Python to build it on: a path, or a request to uv such as ">=3.12".
+    `versions` are the minor versions of Python that the requirements support, oldest first. Without
+    them it is built on V4V's own Python.
     """
-    from filelock import FileLock
+    stem = f"{name}-{file_digest(requirements)[:12]}"
+    base, executable = pythons.running(), Path(sys.executable)
+    if versions is None:
+        _log.debug("%s uses V4V's own Python, as it states no versions", name)
+    elif objection := base.objection(versions):
+        _log.debug("%s needs Python %s, not V4V's own: %s", name, pythons.in_words(versions), objection)
+        if ready := _ready_environment(stem, versions):
+            _log.debug("%s uses the environment that is ready in %s", name, ready)
+            return ready / _INTERPRETER
+        base = pythons.obtain(versions, name)
+        executable = base.executable
+    else:
+        _log.debug("%s uses V4V's own Python, as its pins support %s", name, base.version)
+        executable = base.executable
 
-    identity = digest([file_digest(requirements), sys.version, sys.base_prefix])[:12]
-    folder = cache_folder() / "environments" / f"{name}-{identity}"
-    python, ready = folder / "bin" / "python", folder / "ready"
-    if ready.exists() and python.exists():
-        return python
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not (ready.exists() and python.exists()):
-            print(f"Building the environment of {name} (once)", file=sys.stderr)
-            shutil.rmtree(folder, ignore_errors=True)
-            _uv(name, "venv", "--no-project", "--python", base, str(folder))
-            # Copied, not linked: an edit to one environment must not reach uv's cache and so the next one.
-            options = ["--link-mode=copy", *["--no-deps", "--require-hashes", "--compile-bytecode"] * pinned]
-            _uv(name, "pip", "install", "--python", str(python), *options, "-r", str(requirements))
-            ready.touch()
-    return python
+    folder = environments_folder() / f"{stem}-python{base.version}-{_identity(base)}"
+    _log.debug("The environment of %s is %s, on %s", name, folder, executable)
+    failure = (
+        f"Cannot build the environment of {name}. It needs a package index once; or install the "
+        "verifier yourself and pass --python."
+    )
+    options = (*PINNED, "--compile-bytecode") if pinned else ()
+    once.fill_once(
+        folder,
+        lambda: install(folder, executable, requirements, *options, failure=failure),
+        product=_INTERPRETER,
+        notice=f"Building the environment of {name}",
+    )
+    return folder / _INTERPRETER
+
+
+def environments_folder() -> Path:
+    return cache_folder() / "environments"
+
+
+def install(folder: Path, base: Path, requirements: Path, *options: str, failure: str) -> None:
+    """Make a virtual environment on the interpreter `base`, and run `uv pip install` with the `options`."""
+    installer.uv("venv", "--no-project", "--python", base, folder, failure=failure)
+    # Copied, not linked: an edit to one environment must not reach uv's cache and so the next one.
+    target = ("--python", folder / _INTERPRETER, "--link-mode=copy")
+    installer.uv("pip", "install", *target, *options, "-r", requirements, failure=failure)
 
 
 def find_interpreter(given: str | Path) -> Path:
@@ -49,27 +95,31 @@ def find_interpreter(given: str | Path) -> Path:
     return Path(found).absolute()
 
 
-def find_package(python: Path, package: str) -> Path:
-    """The folder of a top-level package in that interpreter, found without importing it."""
-    script = (
-        "import importlib.util, json, sys; spec = importlib.util.find_spec(sys.argv[1]);"
-        "print(json.dumps(list(spec.submodule_search_locations) if spec else []))"
-    )
-    answer = subprocess.run([python, "-c", script, package], capture_output=True, text=True, cwd="/")
+def find_installation(python: Path, package: str) -> Installation:
+    """A top-level package in that interpreter, found without importing it."""
+    answer = subprocess.run([python, "-c", _LOCATE, package], capture_output=True, text=True, cwd="/")
     try:
-        return Path(json.loads(answer.stdout.splitlines()[-1])[0])
-    except (ValueError, IndexError):
+        found = json.loads(answer.stdout.splitlines()[-1])
+        return Installation(python, tuple(found["version"]), Path(found["folders"][0]))
+    except (ValueError, LookupError, TypeError):
         raise UnfinishedError(
             f"{python} has no package {package}. Install it there, or leave out --python."
         ) from None
 
 
-def _uv(name: str, *arguments: str) -> None:
-    from uv import find_uv_bin
+def find_package(python: Path, package: str) -> Path:
+    return find_installation(python, package).package
 
-    done = subprocess.run([find_uv_bin(), *arguments], capture_output=True, text=True, cwd="/")
-    if done.returncode:
-        raise UnfinishedError(
-            f"Cannot build the environment of {name}. It needs a package index once; or install the "
-            f"verifier yourself and pass --python. uv said:\n{done.stderr.strip()[-1500:]}"
-        )
+
+def _identity(base: pythons.Python) -> str:
+    """Tells apart installations of one version. Some share a prefix, as python3.13 and python3.13t do."""
+    return digest([str(base.prefix), base.implementation, base.release_level, base.free_threaded])[:8]
+
+
+def _ready_environment(stem: str, versions: tuple[str, ...]) -> Path | None:
+    """One that an earlier run built. Its name has its version, so no interpreter need be started."""
+    for version in reversed(versions):
+        for folder in sorted(environments_folder().glob(f"{stem}-python{version}-*")):
+            if once.is_ready(folder, _INTERPRETER):
+                return folder
+    return None

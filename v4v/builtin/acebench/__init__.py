@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import functools
-import json
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from v4v.builtin.acebench import agent, normal, special
+from v4v.builtin.upstream import UpstreamSource, read_json_lines
 from v4v.errors import InputError
 from v4v.model import Candidate, Task
 from v4v.operators.chance import Chance
-from v4v.runtime.downloads import Download, find_data
-from v4v.runtime.environments import build_environment, find_package
+from v4v.runtime.downloads import Download, find_data, read_checksums
 from v4v.runtime.service import Service
 from v4v.runtime.verifier import Verifier
-from v4v.sources.base import Source
 from v4v.storage.locations import shipped
 
 _HERE = Path(__file__).parent
@@ -49,16 +47,14 @@ _CONTRACT = {
 }
 
 
-class AceBench(Source):
+class AceBench(UpstreamSource):
     name = "acebench"
+    package_name = "evalscope"
+    requirements = _HERE / "requirements.txt"
+    python_versions = ("3.11", "3.12", "3.13")
     batch_size = 520
     mutations = shipped("mutations/acebench.toml")
     waivers = shipped("audits/acebench/waivers.toml")
-
-    @functools.cached_property
-    def _install(self) -> tuple[Path, Path]:
-        python = self.python or build_environment(self.name, _HERE / "requirements.txt")
-        return python, find_package(python, "evalscope")
 
     @functools.cached_property
     def _folder(self) -> Path:
@@ -66,28 +62,29 @@ class AceBench(Source):
 
     @functools.cached_property
     def _service(self) -> Service:
-        return Service(self._install[0], _HERE / "shim.py")
+        return Service(self.installation.python, _HERE / "shim.py")
 
     def building(self) -> Service:
         return self._service
 
     def verifier(self) -> Verifier:
         data = {name: self._folder / name for name in _downloads()}
-        python, package = self._install
+        python, package = self.installation.python, self.installation.package
         code = {f"evalscope/{name}": package / name for name in _CODE}
         return Verifier(python, _HERE / "shim.py", code, data, pin=None if self.python or self.data else _PIN)
 
     def tasks(self) -> Iterator[Task]:
         for name in _downloads():
             file = self._folder / name
-            if file.parent.name != "possible_answer":
-                try:
-                    questions, answers = _rows(file), _rows(file.parent / "possible_answer" / file.name)
-                    yield from (self._task(file, *pair) for pair in zip(questions, answers, strict=True))
-                except (OSError, ValueError, LookupError, TypeError) as error:
-                    raise InputError(
-                        f"Cannot read {file} or its answers: {error!r}. Get {_ORIGIN}."
-                    ) from None
+            if file.parent.name == "possible_answer":
+                continue
+            try:
+                questions = read_json_lines(file)
+                answers = read_json_lines(file.parent / "possible_answer" / file.name)
+                for question, answer in zip(questions, answers, strict=True):
+                    yield self._task(file, question, answer)
+            except (OSError, ValueError, LookupError, TypeError) as error:
+                raise InputError(f"Cannot read {file} or its answers: {error!r}. Get {_ORIGIN}.") from None
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
         rng = Chance(seed, task.id)
@@ -99,11 +96,10 @@ class AceBench(Source):
         return normal.alternatives(task) if _family(task) == "normal" else iter(())
 
     def traits(self, task: Task) -> Collection[str]:
-        return {
-            _family(task),
-            task.key["category"],
-            *(normal.traits(task) if _family(task) == "normal" else ()),
-        }
+        traits = {_family(task), task.key["category"]}
+        if _family(task) == "normal":
+            traits.update(normal.traits(task))
+        return traits
 
     def _task(self, file: Path, question: Mapping[str, Any], answer: Mapping[str, Any]) -> Task:
         language, category = file.parent.name.removeprefix("data_"), file.stem.removeprefix("data_")
@@ -131,9 +127,5 @@ def _family(task: Task) -> str:
 
 
 def _downloads() -> dict[str, Download]:
-    lines = map(str.split, (_HERE / "data.sha256").read_text().splitlines())
-    return {name: Download(f"{_ADDRESS}/{name}", sha256) for sha256, name in lines}
-
-
-def _rows(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+    checksums = read_checksums(_HERE / "data.sha256")
+    return {name: Download(f"{_ADDRESS}/{name}", sha256) for name, sha256 in checksums.items()}

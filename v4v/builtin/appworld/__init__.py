@@ -7,20 +7,27 @@ from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from v4v.builtin.appworld import installation, layout, suite, world
+from v4v.builtin.appworld import layout, suite, world
+from v4v.builtin.appworld.installation import require_apps, unpack_apps
+from v4v.builtin.upstream import UpstreamSource
 from v4v.model import Candidate, Task
 from v4v.operators.chance import Chance
+from v4v.runtime.environments import Installation
 from v4v.runtime.service import Service
 from v4v.runtime.verifier import Verifier
-from v4v.sources.base import Source
 from v4v.storage.locations import shipped
 
-_SHIM = Path(__file__).with_name("shim.py")
+_HERE = Path(__file__).parent
+_SHIM = _HERE / "shim.py"
 _PIN = "5808735e79ac98bb13bcef2ac99dfb7c1c79f67ad78660b02d4fdb02e3a7e2c0"
 
 
-class AppWorld(Source):
+class AppWorld(UpstreamSource):
     name = "appworld"
+    package_name = "appworld"
+    requirements = _HERE / "requirements.txt"
+    #: SQLAlchemy 1.4.54 has no wheel for a later one.
+    python_versions = ("3.11", "3.12")
     batch_size = 12
     #: The first verdict of a process builds every app, and upstream gives a solution 100 s.
     timeout = 180.0
@@ -32,17 +39,19 @@ class AppWorld(Source):
     def _folder(self) -> Path:
         return layout.find(self.data)
 
-    @functools.cached_property
-    def _install(self) -> tuple[Path, Path]:
-        return installation.ready(self.python)
+    def prepare(self, installation: Installation) -> None:
+        if self.python:
+            require_apps(installation)
+        else:
+            unpack_apps(installation)
 
     @functools.cached_property
     def _service(self) -> Service:
-        return Service(self._install[0], _SHIM, {"data": str(self._folder)})
+        return Service(self.installation.python, _SHIM, {"data": str(self._folder)})
 
     def verifier(self) -> Verifier:
         paths = {"data": str(self._folder)}
-        python, package = self._install
+        python, package = self.installation.python, self.installation.package
         data = {f"appworld/{file.relative_to(package)}": file for file in package.rglob("*.py")}
         code = {"appworld/evaluator.py": data.pop("appworld/evaluator.py")}
         return Verifier(python, _SHIM, code, data, paths=paths, pin=None if self.python else _PIN)
@@ -60,7 +69,7 @@ class AppWorld(Source):
         return {"action" if task.key["answer"] is None else "question"}
 
     def environment(self, task: Task) -> AbstractContextManager[world.World]:
-        return world.opened(task, self._install[0], _SHIM, self._folder)
+        return world.opened(task, self.installation.python, _SHIM, self._folder)
 
     def notes(self) -> list[str]:
         return [

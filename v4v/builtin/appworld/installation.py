@@ -1,14 +1,14 @@
-"""An install of AppWorld with its apps unpacked. The package carries them encrypted."""
+"""Unpacking AppWorld's apps, which its package carries encrypted."""
 
 from __future__ import annotations
 
 import os
 import subprocess
 import tempfile
-from pathlib import Path
 
 from v4v.errors import UnfinishedError
-from v4v.runtime.environments import build_environment, find_package
+from v4v.runtime.environments import Installation
+from v4v.runtime.once import make_once
 
 _UNPACK = (
     "import compileall, appworld.install; appworld.install.install_package();"
@@ -16,29 +16,27 @@ _UNPACK = (
 )
 
 
-def ready(given: Path | None) -> tuple[Path, Path]:
-    """The interpreter and the package's folder. The user's own install is never written to."""
-    python = given or build_environment("appworld", Path(__file__).with_name("requirements.txt"))
-    package = find_package(python, "appworld")
-    if not given:
-        _unpack(python)
-    elif not (package / "apps" / "admin").is_dir():
-        raise UnfinishedError(f"AppWorld's apps are not unpacked in {python}. Run `appworld install` there.")
-    return python, package
+def require_apps(installation: Installation) -> None:
+    """For the user's own install, which is never written to."""
+    if not (installation.package / "apps" / "admin").is_dir():
+        raise UnfinishedError(
+            f"AppWorld's apps are not unpacked in {installation.python}. Run `appworld install` there."
+        )
 
 
-def _unpack(python: Path) -> None:
-    from filelock import FileLock
+def unpack_apps(installation: Installation) -> None:
+    """For the environment that V4V built."""
+    python = installation.python
+    marker = python.parent.parent / "unpacked"
 
-    mark = python.parent.parent / "unpacked"
-    if mark.exists():
-        return
-    with FileLock(f"{mark}.lock"), tempfile.TemporaryDirectory() as scratch:
-        if not mark.exists():
+    def unpack() -> None:
+        with tempfile.TemporaryDirectory() as scratch:
             variables = {**os.environ, "APPWORLD_ROOT": scratch, "APPWORLD_CACHE": scratch}
             done = subprocess.run(
                 [python, "-c", _UNPACK], capture_output=True, text=True, cwd=scratch, env=variables
             )
-            if done.returncode:
-                raise UnfinishedError(f"Cannot unpack AppWorld's apps: {done.stderr.strip()[-500:]}")
-            mark.touch()
+        if done.returncode:
+            raise UnfinishedError(f"Cannot unpack AppWorld's apps: {done.stderr.strip()[-500:]}")
+        marker.touch()
+
+    make_once(marker, unpack, [marker])

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import functools
-import json
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from v4v.builtin.bfcl import multi_turn, relevance, short_answer, single_turn
-from v4v.errors import UnfinishedError
+from v4v.builtin.upstream import UpstreamSource, read_json_lines
+from v4v.errors import InputError, UnfinishedError
 from v4v.model import Candidate, Task
 from v4v.operators.chance import Chance
-from v4v.runtime.environments import build_environment, find_package
+from v4v.runtime.environments import Installation
 from v4v.runtime.service import Service
 from v4v.runtime.verifier import Conditions, Verifier
-from v4v.sources.base import Source
 from v4v.storage.locations import shipped
 
 _HERE = Path(__file__).parent
@@ -46,47 +45,55 @@ _MULTI_TURN = tuple(f"multi_turn_{kind}" for kind in ("base", "miss_func", "miss
 _FORMERLY = {"simple_python": "simple", "simple_java": "java", "simple_javascript": "javascript"}
 
 
-class Bfcl(Source):
+class Bfcl(UpstreamSource):
     name = "bfcl"
+    package_name = "bfcl_eval"
+    requirements = _HERE / "requirements.txt"
+    #: tree-sitter 0.21.3 has no wheel for a later one.
+    python_versions = ("3.10", "3.11", "3.12")
     batch_size = 420
     mutations = shipped("mutations/bfcl.toml")
     waivers = shipped("audits/bfcl/waivers.toml")
 
-    @functools.cached_property
-    def _install(self) -> tuple[Path, Path]:
-        python = self.python or build_environment(self.name, _HERE / "requirements.txt")
-        return python, find_package(python, "bfcl_eval")
+    def prepare(self, installation: Installation) -> None:
+        if installation.python_version >= (3, 14):
+            raise InputError(
+                f"--python {installation.python} is Python 3.14 or later, where BFCL's decoder fails on "
+                "valid answers: it uses ast.NameConstant, which 3.14 removed. An audit would blame BFCL for "
+                "that. Install BFCL on Python 3.12, or leave out --python."
+            )
 
     @functools.cached_property
     def _service(self) -> Service:
         # A simulator works out a traveller's age from the date.
-        return Service(self._install[0], _HERE / "shim.py", conditions=Conditions(date="2026-03-23T12:00:00"))
+        conditions = Conditions(date="2026-03-23T12:00:00")
+        return Service(self.installation.python, _HERE / "shim.py", conditions=conditions)
 
     @functools.cached_property
     def _categories(self) -> tuple[str, ...]:
         """The runner of BFCL v3 cannot be asked about one answer, so only its checker of calls is run."""
-        is_v4 = (self._install[1] / "data" / "BFCL_v4_parallel.json").exists()
+        is_v4 = (self.installation.package / "data" / "BFCL_v4_parallel.json").exists()
         return (*_SINGLE_TURN, *_UNKEYED, *_SHORT_ANSWER, *_MULTI_TURN) if is_v4 else _SINGLE_TURN
 
     def verifier(self) -> Verifier:
-        python, package = self._install
+        python, package = self.installation.python, self.installation.package
         code = {f"bfcl_eval/{name}": package / name for name in _CODE if (package / name).exists()}
         files = [file for category in self._categories for file in self._files(category)]
         files += self._tool_files().values()
-        files += [
-            package / _SIMULATORS / f"{n}.py" for n in (*multi_turn.TOOL_FILES.values(), "long_context")
-        ]
+        simulators = (*multi_turn.TOOL_FILES.values(), "long_context")
+        files += [package / _SIMULATORS / f"{simulator}.py" for simulator in simulators]
         data = {f"bfcl_eval/{file.relative_to(package)}": file for file in files if file.exists()}
         return Verifier(python, _HERE / "shim.py", code, data, pin=None if self.python else _PIN)
 
     def tasks(self) -> Iterator[Task]:
         tools = {simulator: _tools(file) for simulator, file in self._tool_files().items()}
         for category in self._categories:
-            asked, answered = self._files(category)
-            questions = _rows(asked)
-            answers = [{}] * len(questions) if category in _UNKEYED else _rows(answered)
+            question_file, answer_file = self._files(category)
+            questions = _rows(question_file)
+            answers = [{}] * len(questions) if category in _UNKEYED else _rows(answer_file)
             for question, answer in zip(questions, answers, strict=True):
-                name = f"{self.name}/{category}_{question['id'].rpartition('_')[2]}"
+                number = question["id"].split("_")[-1]
+                name = f"{self.name}/{category}_{number}"
                 if category in _UNKEYED:
                     yield relevance.task(name, category, question)
                 elif category in _SHORT_ANSWER:
@@ -124,11 +131,12 @@ class Bfcl(Source):
         return "parsed" if payload.get("via") == "api" else "raw"
 
     def _tool_files(self) -> dict[str, Path]:
-        folder = self._install[1] / "data" / "multi_turn_func_doc"
+        folder = self.installation.package / "data" / "multi_turn_func_doc"
         return {simulator: folder / f"{name}.json" for simulator, name in multi_turn.TOOL_FILES.items()}
 
     def _files(self, category: str) -> tuple[Path, Path]:
-        folder = self._install[1] / "data"
+        """The file of the category's questions, and that of their answers."""
+        folder = self.installation.package / "data"
         name = f"BFCL_v4_{category}.json"
         if not (folder / name).exists():
             name = f"BFCL_v3_{_FORMERLY.get(category, category)}.json"
@@ -141,6 +149,6 @@ def _tools(path: Path) -> list[dict[str, Any]]:
 
 def _rows(path: Path) -> list[dict[str, Any]]:
     try:
-        return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+        return read_json_lines(path)
     except (OSError, ValueError) as error:
         raise UnfinishedError(f"Cannot read BFCL's data in {path}: {error}. Install it again.") from None

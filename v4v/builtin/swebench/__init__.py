@@ -13,6 +13,7 @@ from v4v.builtin.swebench import jail, pins, predictions, probes, releases, rows
 from v4v.builtin.swebench.environment import Workspace
 from v4v.builtin.swebench.observer import Observer
 from v4v.builtin.swebench.testbeds import CannotRun, InImage, testbed
+from v4v.builtin.upstream import UpstreamSource
 from v4v.errors import InputError, UnfinishedError
 from v4v.isolation import docker
 from v4v.model import Candidate, Task
@@ -20,10 +21,8 @@ from v4v.operators import patches
 from v4v.operators.chance import Chance
 from v4v.operators.patches import diffs
 from v4v.operators.patches.problem import PatchProblem
-from v4v.runtime.environments import build_environment, find_package
 from v4v.runtime.runner import Observing
 from v4v.runtime.verifier import Verifier
-from v4v.sources.base import Source
 from v4v.storage.digests import digest
 from v4v.storage.locations import shipped
 
@@ -45,8 +44,11 @@ _CONTRACT = {
 }
 
 
-class SweBench(Source):
+class SweBench(UpstreamSource):
     name = "swebench"
+    package_name = "swebench"
+    requirements = _HERE / "requirements.txt"
+    python_versions = pins.TOOL_PYTHONS
     mutations = shipped("mutations/swebench.toml")
     waivers = shipped("audits/swebench/waivers.toml")
     takes_cases = True
@@ -54,15 +56,15 @@ class SweBench(Source):
     def __init__(self, *, data: Path | None = None, python: Path | None = None) -> None:
         super().__init__(data=data, python=python)
         self._will_run = False
-        self._take(os.environ.get(_ROUTE) or "auto")
+        self._set_route(os.environ.get(_ROUTE) or "auto")
 
     def locator(self) -> dict[str, Any]:
         return {**super().locator(), "route": self.route}
 
     def restore(self, locator: Mapping[str, Any]) -> None:
-        self._take(locator.get("route", "auto"))
+        self._set_route(locator.get("route", "auto"))
 
-    def _take(self, route: str) -> None:
+    def _set_route(self, route: str) -> None:
         self.route = route
         if self.route not in _NOTES:
             raise InputError(f"{_ROUTE} must be one of {', '.join(_NOTES)}, not {self.route}.")
@@ -76,8 +78,8 @@ class SweBench(Source):
 
     def verifier(self) -> Verifier:
         self._will_run = True
-        python = self.python or build_environment(self.name, _HERE / "requirements.txt")
-        harness, shim = find_package(python, "swebench") / "harness", _HERE / "shim.py"
+        python, shim = self.installation.python, _HERE / "shim.py"
+        harness = self.installation.package / "harness"
         return Observing(
             python,
             shim,
@@ -93,7 +95,8 @@ class SweBench(Source):
         if unknown := sorted(predicted.keys() - {row["instance_id"] for row in found}):
             raise InputError(f"{self.cases} names {unknown[0]}, which no row has. Name its data with --data.")
         for row in found:
-            key = dict((self.route == "auto" and pins.on_release(row)) or row)
+            on_release = pins.on_release(row) if self.route == "auto" else None
+            key = dict(on_release or row)
             spec = {
                 "problem_statement": key.pop("problem_statement"),
                 "verifier_form": "code",
@@ -123,12 +126,8 @@ class SweBench(Source):
         """With what the machine has, so that an incomplete task is tried again once it can be run."""
         keys = [] if self.route == "logs" else [task.key for task in self.tasks()]
         pythons = {key["release"]["python"] for key in keys if "release" in key}
-        images = []
-        with contextlib.suppress(UnfinishedError), contextlib.ExitStack() as stack:
-            if names := [InImage(key).image for key in keys if "release" not in key]:
-                engine = stack.enter_context(contextlib.closing(docker.connect()))
-                images = [engine.find(name) for name in names]
-        found = [str(releases.find_python(each)) for each in sorted(pythons)]
+        found = [str(releases.find_python(version)) for version in sorted(pythons)]
+        images = _local_images([InImage(key).image for key in keys if "release" not in key])
         return [super().version(verifier), self.route, jail.problem(), found, images]
 
     def _patches(self, task: Task, chance: Chance) -> list[Candidate]:
@@ -144,3 +143,14 @@ class SweBench(Source):
             except diffs.Misfit as error:
                 raise CannotRun(f"V4V cannot vary its gold patch: {error}.") from None
             return list(patches.candidates(problem))
+
+
+def _local_images(names: list[str]) -> list[Any]:
+    """What Docker has under each name. Without an engine, nothing."""
+    if not names:
+        return []
+    try:
+        with contextlib.closing(docker.connect()) as engine:
+            return [engine.find(name) for name in names]
+    except UnfinishedError:
+        return []

@@ -4,79 +4,70 @@ from __future__ import annotations
 
 import functools
 import os
-import shutil
 import subprocess
-import sys
 import tarfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.builtin.swebench import pins
 from v4v.builtin.swebench.jail import NOBODY
 from v4v.errors import UnfinishedError
-from v4v.runtime.environments import build_environment
+from v4v.runtime import environments, installer, once, pythons
 from v4v.storage.digests import digest, file_digest
-from v4v.storage.locations import cache_folder
 
 Release = Mapping[str, Any]
+
+_NEEDS_INDEX = "That needs a package index once."
+
+
+class Interpreter(NamedTuple):
+    """A virtual environment with a release's pinned packages, and the installation that it rests on."""
+
+    venv: Path
+    prefix: Path
 
 
 def tree(release: Release) -> Path:
     """The unpacked source archive, which pip fetches from the user's package index."""
+    project, _, version = release["name"].partition("==")
 
-    def make(folder: Path) -> None:
-        pip = build_environment("swebench-pip", pins.FOLDER / "pip.txt")
+    def fetch(folder: Path) -> None:
+        python = environments.build_environment(
+            "swebench-pip", pins.FOLDER / "pip.txt", versions=pins.TOOL_PYTHONS
+        )
         wanted = folder / "requirement.txt"
         wanted.write_text(f"{release['name']} --hash=sha256:{release['sha256']}\n")
-        options = ("--no-deps", "--no-binary", release["name"].partition("==")[0], "--dest", folder)
-        _run(f"fetch the source of {release['name']}", pip, "-m", "pip", "download", *options, "-r", wanted)
+        options = ("--no-deps", "--no-binary", project, "--dest", folder, "-r", wanted)
+        failure = f"Cannot fetch the source of {release['name']}. {_NEEDS_INDEX}"
+        installer.run(python, "-m", "pip", "download", *options, failure=failure)
         (archive,) = folder.glob("*.tar.gz")
         _unpack(archive, folder / "tree")
         archive.unlink()
 
-    return _once(f"{release['name'].replace('==', '-')}-{release['sha256'][:8]}", make, "tree") / "tree"
+    return _prepare(f"{project}-{version}", release["sha256"], fetch, product="tree") / "tree"
 
 
-def interpreter(release: Release) -> tuple[Path, Path]:
-    """A virtual environment with the pinned packages, and the installation that it rests on."""
-    from uv import find_uv_bin
-
-    if not (found := find_python(release["python"])):
+def interpreter(release: Release) -> Interpreter:
+    python = find_python(release["python"])
+    if python is None:
         raise UnfinishedError(missing_python(release["python"]))
-    (python, home), packages = found, pins.FOLDER / f"{release['packages']}.txt"
+    executable, packages = python.executable, pins.FOLDER / f"{release['packages']}.txt"
 
-    def make(folder: Path) -> None:
-        what, uv, venv = f"install the packages of {release['packages']}", find_uv_bin(), folder / "venv"
-        _run(what, uv, "venv", "--no-project", "--python", python, venv)
-        options = ("--link-mode=copy", "--no-deps", "--require-hashes", "-r", packages)
-        _run(what, uv, "pip", "install", "--python", venv / "bin" / "python", *options)
-        _compile(python, venv)
+    def install(folder: Path) -> None:
+        failure = f"Cannot install the packages of {release['packages']}. {_NEEDS_INDEX}"
+        environments.install(folder / "venv", executable, packages, *environments.PINNED, failure=failure)
+        _compile(executable, folder / "venv")
 
-    name = f"{release['packages']}-{digest([file_digest(packages), str(python)])[:8]}"
-    # Every run starts from the tree as it is, and would otherwise compile all that it imports.
-    compiled = f"{release['sha256'][:8]}-{release['python']}-compiled"
-    source = tree(release)
-    if not (source.parent / compiled).exists():
-        _compile(python, source)
-        (source.parent / compiled).touch()
-    return _once(name, make, "venv/bin/python") / "venv", home
+    _compile_tree(release, executable)
+    identity = digest([file_digest(packages), str(executable)])
+    folder = _prepare(release["packages"], identity, install, product="venv/bin/python")
+    return Interpreter(folder / "venv", python.prefix)
 
 
 @functools.cache
-def find_python(version: str) -> tuple[Path, Path] | None:
-    """An interpreter of this minor version and its prefix: on the PATH, or among those of pyenv or uv."""
-    name, home = f"python{version}", Path.home()
-    pyenv = Path(os.environ.get("PYENV_ROOT") or home / ".pyenv") / "versions"
-    uv = Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or home / ".local/share/uv/python")
-    installed = (path for folder in (pyenv, uv) for path in sorted(folder.glob(f"*/bin/{name}")))
-    script = "import sqlite3, sys; print(sys.base_prefix)"
-    for program in filter(None, (*installed, shutil.which(name))):
-        asked = subprocess.run([program, "-c", script], capture_output=True, text=True, cwd="/")
-        prefix = Path(asked.stdout.strip()).resolve()
-        if not asked.returncode and (prefix / "bin" / name).exists():
-            return prefix / "bin" / name, prefix
-    return None
+def find_python(version: str) -> pythons.Python | None:
+    return pythons.find(version, needs_module="sqlite3")
 
 
 def missing_python(version: str) -> str:
@@ -85,22 +76,10 @@ def missing_python(version: str) -> str:
     )
 
 
-def _once(name: str, make: Callable[[Path], None], product: str) -> Path:
-    """It is made again if its `product` is gone."""
-    from filelock import FileLock
-
-    folder = cache_folder() / "environments" / f"swebench-{name}"
-    proofs = (folder / "ready", folder / product)
+def _prepare(name: str, identity: str, fill: Callable[[Path], None], *, product: str) -> Path:
+    folder = environments.environments_folder() / f"swebench-{name}-{identity[:8]}"
     try:
-        if not all(path.exists() for path in proofs):
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{folder}.lock"):
-                if not all(path.exists() for path in proofs):
-                    print(f"Preparing {name.rpartition('-')[0]} (once)", file=sys.stderr)
-                    shutil.rmtree(folder, ignore_errors=True)
-                    folder.mkdir()
-                    make(folder)
-                    (folder / "ready").touch()
+        once.fill_once(folder, lambda: fill(folder), product=product, notice=f"Preparing {name}")
     except (OSError, tarfile.TarError) as error:
         raise UnfinishedError(f"Cannot prepare {folder}: {error}.") from None
     return folder.resolve()
@@ -121,15 +100,19 @@ def _unpack(archive: Path, target: Path) -> None:
             os.chown(path, NOBODY, NOBODY)
 
 
+def _compile_tree(release: Release, python: Path) -> None:
+    """Every run starts from the tree as it is, and would otherwise compile all that it imports."""
+    source = tree(release)
+    marker = source.with_name(f"{release['sha256'][:8]}-{release['python']}-compiled")
+
+    def compile_and_mark() -> None:
+        _compile(python, source)
+        marker.touch()
+
+    once.make_once(marker, compile_and_mark, [marker])
+
+
 def _compile(python: Path, folder: Path) -> None:
     """Files that do not compile are left as they are."""
     left_out = r"/tree/(.*/)?(tests|testing/\w+|docs?|examples|benchmarks|rubi)/"
     subprocess.run([python, "-m", "compileall", "-qq", "-x", left_out, folder], capture_output=True, cwd="/")
-
-
-def _run(what: str, *command: str | Path) -> None:
-    done = subprocess.run(command, capture_output=True, text=True, cwd="/")
-    if done.returncode:
-        raise UnfinishedError(
-            f"Cannot {what}. That needs a package index once.\n{done.stderr.strip()[-1500:]}"
-        )

@@ -3,51 +3,46 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from v4v.builtin.tau2 import runs, suite, tasks
 from v4v.builtin.tau2.environment import World
+from v4v.builtin.upstream import SourceWithRuns
 from v4v.model import Candidate, Task
 from v4v.operators.chance import Chance
 from v4v.operators.state import recorded
-from v4v.runtime.environments import build_environment, find_package
 from v4v.runtime.service import Service
 from v4v.runtime.verifier import Verifier
-from v4v.sources.base import Source
 from v4v.storage.locations import shipped
 
 _HERE = Path(__file__).parent
 _PIN = "30e97c3c5832e52326fee4854f51895b26d54bd3f904727964b1c92e2bb8e40d"
 
 
-class Tau2(Source):
+class Tau2(SourceWithRuns):
     name = "tau2"
+    package_name = "tau2"
+    requirements = _HERE / "requirements.txt"
+    python_versions = ("3.11", "3.12", "3.13")
     batch_size = 70
     timeout = 60.0
-    takes_cases = True
     mutations = shipped("mutations/tau2.toml")
     waivers = shipped("audits/tau2/waivers.toml")
-    _notes: tuple[str, ...] = ()
-
-    @functools.cached_property
-    def _install(self) -> tuple[Path, Path]:
-        python = self.python or build_environment(self.name, _HERE / "requirements.txt")
-        return python, find_package(python, "tau2")
 
     @functools.cached_property
     def _service(self) -> Service:
-        return Service(self._install[0], _HERE / "shim.py", {"pinned": not self.python})
+        return Service(self.installation.python, _HERE / "shim.py", {"pinned": not self.python})
 
     @functools.cached_property
     def _data(self) -> Path:
         """Sierra's own release keeps its data outside the package."""
-        inside = self._install[1] / "data"
+        inside = self.installation.package / "data"
         return inside if inside.is_dir() else Path(self._service.ask({"do": "data_folder"}))
 
     def verifier(self) -> Verifier:
-        python, package = self._install
+        python, package = self.installation.python, self.installation.package
         code = {
             f"tau2/evaluator/{file.name}": file for file in sorted(package.glob("evaluator/evaluator*.py"))
         }
@@ -59,17 +54,23 @@ class Tau2(Source):
         for file in (self._data / "tau2" / "domains").rglob("*"):
             if file.suffix in (".json", ".toml", ".md") and not file.name.startswith("tasks_"):
                 data[f"data/{file.relative_to(self._data)}"] = file
-        pin, hints = None if self.python else _PIN, {"pinned": not self.python}
         # An editable install lies outside its interpreter's folder, and a sandbox must show it too.
         paths = {"package": str(package), "data": str(self._data)}
-        return Verifier(python, _HERE / "shim.py", code, data, {}, paths, pin, hints=hints, shortcuts=True)
+        return Verifier(
+            python,
+            _HERE / "shim.py",
+            code,
+            data,
+            paths=paths,
+            pin=None if self.python else _PIN,
+            hints={"pinned": not self.python},
+            shortcuts=True,
+        )
 
     def tasks(self) -> list[Task]:
         with self._service:
             found = list(tasks.read(self._service, self.data))
-        if self.cases:
-            found, self._notes = recorded.attach(found, runs.read(self.cases, found))
-        return found
+        return self.attach_runs(found, runs.read)
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
         yield from suite.candidates(task, self._service, Chance(seed, task.id))
@@ -77,9 +78,6 @@ class Tau2(Source):
 
     def traits(self, task: Task) -> Collection[str]:
         return suite.traits(task)
-
-    def notes(self) -> Iterable[str]:
-        return self._notes
 
     def building(self) -> Service:
         return self._service
