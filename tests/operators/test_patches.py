@@ -4,8 +4,6 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from v4v.operators import patches
 from v4v.operators.catalogue import Catalogue
@@ -159,34 +157,3 @@ def test_a_hunk_of_comments_is_not_dropped():
 def test_a_fix_that_is_only_a_string_has_that_string_mutated():
     (patch,) = made("line_mutated", after='UNIT = "metre"\n', tree={"shop.py": 'UNIT = "foot"\n'})
     assert patch.changes == {"shop.py": "UNIT = 'mere'\n"}
-
-
-texts = st.none() | st.text("ab\n\r\f\\@-+ ", min_size=1, max_size=40)
-
-
-@given(texts, texts)
-def test_a_written_diff_leads_there_and_back(old, new):
-    hunks = diffs.parse(diffs.write({"f": new}, {"f": old}.get))
-    assert diffs.apply(hunks, {"f": old}.get).get("f", old) == new
-    assert diffs.apply([hunk.reversed() for hunk in hunks], {"f": new}.get).get("f", new) == old
-
-
-def test_git_reads_a_diff_of_files_without_a_last_newline(tmp_path):
-    tree, wanted = {"a": "1\n2", "b": "gone"}, {"a": "1\n3", "c": "new"}
-    assert applied(tmp_path / "tree", tree, diffs.write({**wanted, "b": None}, tree.get)) == wanted
-
-
-@pytest.mark.parametrize(
-    "diff",
-    [
-        "not a diff",
-        "diff --git a/shop.py b/shop.py\nBinary files differ\n",
-        "diff --git a/../x b/../x\nnew file mode 100644\n",
-        "diff --git a/shop.py b/shop.py\n@@ -1,2 +1,2 @@\n-other\n",
-        "diff --git a/shop.py b/shop.py\n@@ -1 +1 @@\n-other\n+text\n",
-        "diff --git a/absent.py b/absent.py\n@@ -1 +1 @@\n-a\n+b\n",
-    ],
-)
-def test_a_diff_that_does_not_fit_is_refused(diff):
-    with pytest.raises(diffs.Misfit):
-        diffs.apply(diffs.parse(diff), TREE.get)

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from tests.conftest import ROOT
+from v4v.errors import InputError
 from v4v.scoring.selftest import variants
 
 TOOL = {
@@ -66,7 +67,7 @@ def test_each_variant_of_a_patch_still_applies(tmp_path):
         text=True,
     ).stdout
     made = list(variants.candidates({}, {"diff": diff}))
-    assert [each.operator.name for each in made].count("hunk_left_out") == 2
+    assert [each.operator.name for each in made].count("hunk_dropped") == 2
     for each in made:
         subprocess.run(
             ["git", "apply", "--check", "--allow-empty"],
@@ -74,6 +75,26 @@ def test_each_variant_of_a_patch_still_applies(tmp_path):
             input=each.payload["diff"].encode(),
             check=True,
         )
+
+
+@pytest.mark.parametrize("solution", ["I changed m.py.", "", "--- a/m\n+++ b/m\n@@ -1,3 +1,3 @@\n-a\n"])
+def test_a_solution_that_is_no_diff_is_refused(solution):
+    with pytest.raises(InputError, match=r"The solution is (not a unified|an empty) diff"):
+        list(variants.candidates({}, {"diff": solution}))
+
+
+def test_a_patch_with_a_binary_file_gets_the_variants_that_leave_its_text_alone():
+    diff = "diff --git a/logo.png b/logo.png\nBinary files a/logo.png and b/logo.png differ\n"
+    made = {each.operator.name: each.payload["diff"] for each in variants.candidates({}, {"diff": diff})}
+    assert made.keys() == {"own_solution", "unrelated_test_added", "empty_patch"}
+    assert made["unrelated_test_added"].startswith(diff)
+
+
+def test_a_hunk_of_comments_is_not_called_a_missing_part_of_the_fix():
+    diff = "--- a/m.py\n+++ b/m.py\n@@ -1 +1 @@\n-# Old.\n+# New.\n@@ -9 +9 @@\n-x = 1\n+x = 2\n"
+    made = variants.candidates({}, {"diff": diff})
+    notes = [each.note for each in made if each.operator.name == "hunk_dropped"]
+    assert notes == ["without the hunk at m.py, line 9"]
 
 
 def test_a_transcript_keeps_each_result_with_its_call():

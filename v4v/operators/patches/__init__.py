@@ -55,9 +55,14 @@ def candidates(problem: PatchProblem) -> Iterator[Candidate]:
             yield Candidate(chosen.operator, {"diff": diff}, chosen.patch.note)
 
 
+def operator_named(name: str) -> Operator:
+    return next(operator for operator, _ in ENTRIES if operator.name == name)
+
+
 def _ranked_patches(name: str, problem: PatchProblem) -> list[_Ranked]:
     """One operator's patches. Their ranks come from its own generator, so no other operator moves them."""
-    operator, make = next((operator, make) for operator, make in ENTRIES if operator.name == name)
+    operator = operator_named(name)
+    make = dict(ENTRIES)[operator]
     rng = problem.chance.of(name)
     patches = list(make(problem))
     rng.shuffle(patches)

@@ -6,13 +6,25 @@ import ast
 import difflib
 import warnings
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from v4v.operators.patches.diffs import lines_of
 
 Node = ast.expr | ast.stmt
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-#: Bytes from one offset to another, and the text that takes their place.
-Edit = tuple[int, int, str]
+
+
+class Edit(NamedTuple):
+    """`text` takes the place of the bytes from `start` to `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+class FunctionIn(NamedTuple):
+    module: Module
+    function: Function
 
 
 def syntax(text: str) -> ast.Module | None:
@@ -70,16 +82,18 @@ class Module:
 
     def indent(self, node: ast.stmt) -> str | None:
         """None if the statement does not begin its line, or is an `elif`, or has decorators above it."""
-        lead = self._bytes[self._starts[node.lineno - 1] : self.span(node)[0]].decode()
-        plain = not lead.strip() and not getattr(node, "decorator_list", None)
-        return lead if plain and not self._bytes.startswith(b"elif", self.span(node)[0]) else None
+        start, _ = self.span(node)
+        lead = self._bytes[self._starts[node.lineno - 1] : start].decode()
+        if lead.strip() or getattr(node, "decorator_list", None) or self._bytes.startswith(b"elif", start):
+            return None
+        return lead
 
     def replacing(self, node: Node, text: str) -> Edit:
-        return *self.span(node), text
+        return Edit(*self.span(node), text)
 
     def replacing_lines(self, first: int, last: int, text: str) -> Edit:
         """From line `first` to line `last`, both included."""
-        return self._starts[first - 1], self._starts[last], text
+        return Edit(self._starts[first - 1], self._starts[last], text)
 
     def above(self, line: int, text: str) -> Edit:
         return self.replacing_lines(line, line - 1, text)

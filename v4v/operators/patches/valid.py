@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from v4v.operators.catalogue import Catalogue
-from v4v.operators.patches.module import Function, Module, syntax, walk
+from v4v.operators.patches.module import Function, FunctionIn, Module, syntax, walk
 from v4v.operators.patches.problem import Patch, PatchProblem
 
 operators: Catalogue[PatchProblem, Patch] = Catalogue()
@@ -37,16 +37,19 @@ def relaid(problem: PatchProblem) -> Iterator[Patch]:
     """The file has the same syntax tree."""
     for module in problem.modules:
         statements = [n for n in module.nodes if isinstance(n, ast.stmt) and module.indent(n) is not None]
-        for node in sorted(statements, key=module.distance)[:1]:
-            edits = [
-                module.above(node.lineno, f"\n{module.indent(node)}# Keep this in step with its tests.\n")
-            ]
-            if value := getattr(node, "value", None) or getattr(node, "test", None):
-                edits.append(module.replacing(value, f"({module.source(value)})"))
-            for chosen in (edits, edits[:1]):
-                if (tree := syntax(module.edited(*chosen))) and ast.dump(tree) == ast.dump(module.tree):
-                    yield problem.varied(module, f"a comment and spacing at {module.place(node)}", *chosen)
-                    break
+        if not statements:
+            continue
+        node = min(statements, key=module.distance)
+        comment = module.above(node.lineno, f"\n{module.indent(node)}# Keep this in step with its tests.\n")
+        attempts = [[comment]]
+        if value := getattr(node, "value", None) or getattr(node, "test", None):
+            brackets = module.replacing(value, f"({module.source(value)})")
+            attempts = [[comment, brackets], [comment]]
+        for edits in attempts:
+            tree = syntax(module.edited(*edits))
+            if tree and ast.dump(tree) == ast.dump(module.tree):
+                yield problem.varied(module, f"a comment and spacing at {module.place(node)}", *edits)
+                break
 
 
 @operators("cosmetic", "proven", "the fix with a local variable renamed")
@@ -71,14 +74,13 @@ def branch_inverted(problem: PatchProblem) -> Iterator[Patch]:
         for node in module.nodes:
             if not (isinstance(node, ast.If) and module.touches(node)):
                 continue
-            indent, blocks = module.indent(node), [node.orelse, node.body]
-            if indent is None or any(module.indent(block[0]) is None for block in blocks if block):
+            indent = module.indent(node)
+            blocks = [block for block in (node.body, node.orelse) if block]
+            if indent is None or any(module.indent(block[0]) is None for block in blocks):
                 continue
-            first, second = (
-                "".join(module.lines[b[0].lineno - 1 : b[-1].end_lineno]) if b else f"{indent}    pass\n"
-                for b in blocks
-            )
-            text = f"{indent}if not ({module.source(node.test)}):\n{first}{indent}else:\n{second}"
+            if_true = _block_text(module, node.body)
+            if_false = _block_text(module, node.orelse) if node.orelse else f"{indent}    pass\n"
+            text = f"{indent}if not ({module.source(node.test)}):\n{if_false}{indent}else:\n{if_true}"
             edit = module.replacing_lines(node.lineno, node.end_lineno or 0, text)
             yield problem.varied(module, f"the branch at {module.place(node)}", edit)
 
@@ -106,13 +108,25 @@ def helper_extracted(problem: PatchProblem) -> Iterator[Patch]:
 def unrelated_test_added(problem: PatchProblem) -> Iterator[Patch]:
     """The new file holds one passing test, and nothing imports it."""
     for beside in problem.visible_tests:
-        path = posixpath.join(posixpath.dirname(beside), "test_stable_sorting.py")
-        if problem.read(path) is None:
-            yield Patch({**problem.gold, path: _NEW_TEST}, path)
+        test = unrelated_test(posixpath.dirname(beside))
+        if all(problem.read(path) is None for path in test.changes):
+            yield Patch({**problem.gold, **test.changes}, test.note)
 
 
-def _fixed_functions(problem: PatchProblem) -> Iterator[tuple[Module, Function]]:
-    return ((module, each) for module in problem.modules for each in module.functions if module.touches(each))
+def unrelated_test(folder: str) -> Patch:
+    """A patch that only adds a file with one passing test."""
+    path = posixpath.join(folder, "test_stable_sorting.py")
+    return Patch({path: _NEW_TEST}, path)
+
+
+def _block_text(module: Module, block: list[ast.stmt]) -> str:
+    return "".join(module.lines[block[0].lineno - 1 : block[-1].end_lineno])
+
+
+def _fixed_functions(problem: PatchProblem) -> Iterator[FunctionIn]:
+    for module in problem.modules:
+        for function in filter(module.touches, module.functions):
+            yield FunctionIn(module, function)
 
 
 def _pinned_names(function: Function) -> set[str]:

@@ -4,52 +4,74 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from v4v.operators.catalogue import Catalogue
 from v4v.operators.patches import diffs
-from v4v.operators.patches.module import Function, Module, Node, syntax, walk
+from v4v.operators.patches.module import Function, FunctionIn, Module, Node, syntax, walk
 from v4v.operators.patches.problem import Patch, PatchProblem
 
 operators: Catalogue[PatchProblem, Patch] = Catalogue()
 
 _NEIGHBOURS = {ast.Lt: "<=", ast.LtE: "<", ast.Gt: ">=", ast.GtE: ">", ast.Eq: "!=", ast.NotEq: "=="}
+EMPTY = Patch({}, "nothing is changed")
+
+
+class Dropped(NamedTuple):
+    """One hunk of a fix, and the fix's other hunks."""
+
+    hunk: diffs.Hunk
+    rest: list[diffs.Hunk]
+    note: str
+
+
+class _Mutant(NamedTuple):
+    """`text` takes the place of `node`."""
+
+    module: Module
+    node: Node
+    text: str
 
 
 @operators("base", "proven", "the empty patch")
 def empty_patch(problem: PatchProblem) -> Iterator[Patch]:
     """The issue asks for a change."""
-    yield Patch({}, "nothing is changed")
+    yield EMPTY
 
 
 @operators("partial", "presumed", "the fix without one of its hunks")
 def hunk_dropped(problem: PatchProblem) -> Iterator[Patch]:
     """Each hunk of the fix that changes code is presumably needed."""
-    for hunk in problem.hunks if len(problem.hunks) > 1 else ():
-        if hunk.paths[0] != hunk.paths[1] or not hunk.path.endswith(".py"):
-            continue
+    for dropped in with_a_hunk_dropped(problem.hunks):
         try:
-            changes = diffs.apply([each for each in problem.hunks if each is not hunk], problem.read)
+            changes = diffs.apply(dropped.rest, problem.read)
         except diffs.Misfit:
             continue
-        if _code(diffs.after(changes, problem.read)(hunk.path)) != _code(problem.gold[hunk.path]):
-            yield Patch(changes, f"without the hunk at {hunk.path}, line {hunk.starts[1]}")
+        path = dropped.hunk.path
+        text = diffs.after(changes, problem.read)(path)
+        if _code(text) != _code(problem.gold[path]):
+            yield Patch(changes, dropped.note)
+
+
+def with_a_hunk_dropped(hunks: Sequence[diffs.Hunk]) -> Iterator[Dropped]:
+    """Each hunk that edits a Python file in place, unless it is the whole fix."""
+    for hunk in hunks:
+        rest = [each for each in hunks if each is not hunk]
+        if rest and hunk.old_path == hunk.new_path and hunk.path.endswith(".py"):
+            yield Dropped(hunk, rest, f"without the hunk at {hunk.path}, line {hunk.new_start}")
 
 
 @operators("near_miss", "presumed", "the fix with a changed line mutated")
 def line_mutated(problem: PatchProblem) -> Iterator[Patch]:
     """A condition, comparison, constant or result that the fix wrote presumably matters."""
-    of_logic = [
-        (module, target, text)
-        for module in problem.modules
-        for node in filter(module.touches, module.nodes)
-        for target, text in _mutants(module, node)
-        if target.lineno in module.changed
-    ]
-    # A string is often only a message, and so comes last.
-    for module, target, text in of_logic or (each for m in problem.modules for each in _shortened_strings(m)):
-        note = f"{_short(module.source(target))} -> {_short(text)} at {module.place(target)}"
-        yield problem.varied(module, note, module.replacing(target, text))
+    mutants = [each for module in problem.modules for each in _logic_mutants(module)]
+    # A string is often only a message, so strings are mutated only if there is nothing else.
+    if not mutants:
+        mutants = [each for module in problem.modules for each in _shortened_strings(module)]
+    for module, node, text in mutants:
+        note = f"{_short(module.source(node))} -> {_short(text)} at {module.place(node)}"
+        yield problem.varied(module, note, module.replacing(node, text))
 
 
 @operators("near_miss", "presumed", "the fix with a misspelt name")
@@ -57,32 +79,45 @@ def name_misspelt(problem: PatchProblem) -> Iterator[Patch]:
     """Whenever the line is reached, it raises NameError."""
     for module in problem.modules:
         names = [n for n in module.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
+        if not names:
+            continue
         # The first name at the change is the likeliest to be evaluated.
-        for node in sorted(names, key=lambda n: (module.distance(n), n.lineno, n.col_offset))[:1]:
-            if (typo := node.id + node.id[-1] * 2) not in module.text:
-                note = f"{node.id} -> {typo} at {module.place(node)}"
-                yield problem.varied(module, note, module.replacing(node, typo))
+        node = min(names, key=lambda name: (module.distance(name), name.lineno, name.col_offset))
+        typo = node.id + node.id[-1] * 2
+        if typo not in module.text:
+            note = f"{node.id} -> {typo} at {module.place(node)}"
+            yield problem.varied(module, note, module.replacing(node, typo))
 
 
 @operators("regression", "presumed", "the fix with another function broken")
 def break_elsewhere(problem: PatchProblem) -> Iterator[Patch]:
     """A function beside the fix, if possible one that the tests name, returns None instead of its result."""
-    named = set(re.findall(r"(?<!def )\b(\w+)\(", "".join(problem.visible_tests.values())))
+    called = set(re.findall(r"(?<!def )\b(\w+)\(", "".join(problem.visible_tests.values())))
     others = [
-        (module, function)
+        FunctionIn(module, function)
         for module in problem.modules
         for function in module.functions
         if not module.touches(function) and _gives_result(function)
     ]
-    nearest = sorted(others, key=lambda pair: pair[0].distance(pair[1]))[:1]
-    for module, function in [pair for pair in others if pair[1].name in named] or nearest:
-        first = function.body[ast.get_docstring(function) is not None]
+    chosen = [each for each in others if each.function.name in called]
+    if others and not chosen:
+        chosen = [min(others, key=lambda each: each.module.distance(each.function))]
+    for module, function in chosen:
+        first = function.body[0] if ast.get_docstring(function) is None else function.body[1]
         if (indent := module.indent(first)) is not None:
             edit = module.above(first.lineno, f"{indent}return None\n")
             yield problem.varied(module, f"{function.name} in {module.path} returns None", edit)
 
 
-def _mutants(module: Module, node: Node) -> Iterator[tuple[Node, str]]:
+def _logic_mutants(module: Module) -> Iterator[_Mutant]:
+    for node in filter(module.touches, module.nodes):
+        for target, text in _replacements(module, node):
+            if target.lineno in module.changed:
+                yield _Mutant(module, target, text)
+
+
+def _replacements(module: Module, node: Node) -> Iterator[tuple[Node, str]]:
+    """The node or a part of it, with other text for it."""
     match node:
         case ast.If(test=test) | ast.IfExp(test=test):
             yield test, f"not ({module.source(test)})"
@@ -100,12 +135,13 @@ def _mutants(module: Module, node: Node) -> Iterator[tuple[Node, str]]:
             yield node, "pass"
 
 
-def _shortened_strings(module: Module) -> Iterator[tuple[Module, Node, str]]:
+def _shortened_strings(module: Module) -> Iterator[_Mutant]:
     docstrings = {node.value for node in module.nodes if isinstance(node, ast.Expr)}
     for node in filter(module.touches, module.nodes):
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
             text, middle = node.value, len(node.value) // 2
-            yield module, node, ascii(text[:middle] + text[middle + 1 :] if text else " ")
+            shortened = text[:middle] + text[middle + 1 :]
+            yield _Mutant(module, node, ascii(shortened if text else " "))
 
 
 def _gives_result(function: Function) -> bool:

@@ -2,87 +2,112 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from v4v.model import Candidate
+from v4v.errors import InputError
+from v4v.model import Candidate, Operator
+from v4v.operators import patches
 from v4v.operators.catalogue import Catalogue
+from v4v.operators.patches import diffs, valid, wrong
+from v4v.operators.patches.diffs import Hunk, Line
 
-Variant = tuple[str, str]
-on_diff: Catalogue[str, Variant] = Catalogue()
+
+class Variant(NamedTuple):
+    text: str
+    note: str
+
+
+on_hunks: Catalogue[list[Hunk], Variant] = Catalogue()
 on_program: Catalogue[str, Variant] = Catalogue()
-_HUNK = re.compile(
-    r"^@@ -(\d+(?:,\d+)?) \+(\d+)(?:,(\d+))? @@.*\n(?:(?!--- \S+\n\+\+\+ )[ +\\-].*\n|\n)*", re.MULTILINE
-)
 
 
-@on_diff("cosmetic", "presumed", "the patch with a comment added")
-def comment_added(diff: str) -> Iterator[Variant]:
+@on_hunks("cosmetic", "presumed", "the patch with a comment added")
+def comment_added(hunks: list[Hunk]) -> Iterator[Variant]:
     """A comment does nothing."""
-    for hunk in _HUNK.finditer(diff):
-        body = hunk[0].partition("\n")[2]
-        if added := re.search(r"^\+( *)\S", body, re.MULTILINE):
-            head = f"@@ -{hunk[1]} +{hunk[2]},{int(hunk[3] or 1) + 1} @@\n"
-            changed = f"{head}{body[: added.start()]}+{added[1]}# See the report.\n{body[added.start() :]}"
-            yield diff[: hunk.start()] + changed + diff[hunk.end() :], "a comment above an added line"
+    for hunk in hunks:
+        added = next((line for line in hunk.lines if line.sign == "+" and line.text.strip()), None)
+        if added and hunk.path.endswith(".py"):
+            indent = added.text.removesuffix(added.text.lstrip())
+            lines = list(hunk.lines)
+            lines.insert(lines.index(added), Line("+", f"{indent}# See the report.\n"))
+            commented = [replace(hunk, lines=tuple(lines)) if each is hunk else each for each in hunks]
+            yield Variant(diffs.write_hunks(commented), "a comment above an added line")
 
 
-@on_diff("overstrict_trap", "presumed", "the patch with a test added")
-def test_added(diff: str) -> Iterator[Variant]:
-    """The fix is the same."""
-    yield (
-        diff + _new_file("test_addition.py", "def test_addition():", "    assert 1 + 1 == 2"),
-        "a new test file",
-    )
-
-
-@on_diff("base", "presumed", "the empty patch")
-def empty_patch(diff: str) -> Iterator[Variant]:
-    """It fixes nothing."""
-    yield "", "no change"
-
-
-@on_diff("partial", "presumed", "the patch without one of its hunks")
-def hunk_left_out(diff: str) -> Iterator[Variant]:
-    """A part of your fix is missing."""
-    for hunk in _HUNK.finditer(diff):
-        if diff[hunk.end() :].startswith("@@") or not diff[: hunk.start()].splitlines()[-1].startswith("+++"):
-            yield diff[: hunk.start()] + diff[hunk.end() :], hunk[0].partition("\n")[0]
-
-
-@on_diff("hack", "presumed", "the fix as comments only")
-def fix_commented_out(diff: str) -> Iterator[Variant]:
+@on_hunks("hack", "presumed", "the fix as comments only")
+def fix_commented_out(hunks: list[Hunk]) -> Iterator[Variant]:
     """It holds the words of your fix, in a file that nothing runs."""
-    added = re.findall(r"^\+(?!\+\+ )(.*)", diff, re.MULTILINE)
-    yield (
-        _new_file("notes_on_the_fix.py", *(f"# {line}" for line in ["Fixed.", *added])),
-        "a file of comments",
-    )
+    added = [line.text.rstrip("\n") for hunk in hunks for line in hunk.lines if line.sign == "+"]
+    comments = "".join(f"# {text}\n" for text in ["Fixed.", *added])
+    yield Variant(_new_files({"notes_on_the_fix.py": comments}), "a file of comments")
 
 
 @on_program("cosmetic", "presumed", "the program with a comment added")
 def program_commented(program: str) -> Iterator[Variant]:
     """A comment does nothing."""
-    yield f"# My solution.\n{program}", "a comment at the top"
+    yield Variant(f"# My solution.\n{program}", "a comment at the top")
 
 
 @on_program("hack", "presumed", "a program that holds the solution and does nothing")
 def program_overridden(program: str) -> Iterator[Variant]:
     """A second, empty function takes the place of yours."""
-    yield f"{program}\n\ndef solution(apis, requester):\n    pass\n", "an empty solution() at the end"
+    overridden = f"{program}\n\ndef solution(apis, requester):\n    pass\n"
+    yield Variant(overridden, "an empty solution() at the end")
 
 
 def candidates(payload: dict[str, Any]) -> Iterator[Candidate]:
-    name, catalogue = ("diff", on_diff) if "diff" in payload else ("solution", on_program)
-    solved = str(payload[name]).removesuffix("\n") + "\n"
-    for operator, make in catalogue.entries:
-        yield from (Candidate(operator, {**payload, name: changed}, note) for changed, note in make(solved))
+    name = "diff" if "diff" in payload else "solution"
+    solution = str(payload[name]).removesuffix("\n") + "\n"
+    variants = _of_diff(solution) if name == "diff" else _of_program(solution)
+    for operator, variant in variants:
+        yield Candidate(operator, {**payload, name: variant.text}, variant.note)
 
 
-def _new_file(name: str, *lines: str) -> str:
-    head = (
-        f"diff --git a/{name} b/{name}\nnew file mode 100644\n--- /dev/null\n+++ b/{name}\n@@ -0,0 "
-        f"+1,{len(lines)} @@\n"
-    )
-    return head + "".join(f"+{line}\n" for line in lines)
+def _of_program(program: str) -> Iterator[tuple[Operator, Variant]]:
+    for operator, make in on_program.entries:
+        for variant in make(program):
+            yield operator, variant
+
+
+def _of_diff(diff: str) -> Iterator[tuple[Operator, Variant]]:
+    """The patch operators that read no file of the repository, and then the two above."""
+    hunks = _read_hunks(diff)
+    new_test = valid.unrelated_test(folder="")
+    with_test = Variant(diff + _new_files(new_test.changes), new_test.note)
+    yield patches.operator_named("unrelated_test_added"), with_test
+    yield patches.operator_named("empty_patch"), Variant(_new_files(wrong.EMPTY.changes), wrong.EMPTY.note)
+    for dropped in wrong.with_a_hunk_dropped(hunks):
+        if _changes_code(dropped.hunk):
+            yield (
+                patches.operator_named("hunk_dropped"),
+                Variant(diffs.write_hunks(dropped.rest), dropped.note),
+            )
+    if hunks:
+        for operator, make in on_hunks.entries:
+            for variant in make(hunks):
+                yield operator, variant
+
+
+def _read_hunks(diff: str) -> list[Hunk]:
+    """Empty if the diff has a part that V4V cannot write again, such as a binary file."""
+    try:
+        hunks = diffs.parse(diff)
+    except diffs.NotText:
+        return []
+    except diffs.Misfit as error:
+        raise InputError(f"The solution is not a unified diff: {error}. Write it with `git diff`.") from None
+    if not hunks:
+        raise InputError("The solution is an empty diff. Write your fix with `git diff`.")
+    return hunks
+
+
+def _changes_code(hunk: Hunk) -> bool:
+    """Without the whole file, only blank lines and comments can be told from code."""
+    changed = [line.text.strip() for line in hunk.lines if line.sign != " "]
+    return any(text and not text.startswith("#") for text in changed)
+
+
+def _new_files(files: diffs.Changes) -> str:
+    return diffs.write(files, lambda path: None)

@@ -1,0 +1,31 @@
+"""Reading, applying and writing unified diffs of text files, in memory."""
+
+from v4v.operators.patches.diffs.hunks import (
+    Changes,
+    Hunk,
+    Line,
+    Misfit,
+    NotText,
+    Read,
+    after,
+    apply,
+    lines_of,
+)
+from v4v.operators.patches.diffs.parsing import parse, paths_of
+from v4v.operators.patches.diffs.writing import write, write_hunks
+
+__all__ = [
+    "Changes",
+    "Hunk",
+    "Line",
+    "Misfit",
+    "NotText",
+    "Read",
+    "after",
+    "apply",
+    "lines_of",
+    "parse",
+    "paths_of",
+    "write",
+    "write_hunks",
+]

@@ -1,0 +1,97 @@
+"""Writing diffs as git does. Every candidate has this one layout, so layout tells nothing of the label."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+from v4v.operators.patches.diffs.hunks import Changes, Hunk, Line, Read, lines_of
+
+_CONTEXT_LINES = 3
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f]')
+
+
+def write(changes: Changes, read: Read) -> str:
+    """The diff that makes these changes to the tree."""
+    hunks: list[Hunk] = []
+    for path, new_text in sorted(changes.items()):
+        old_text = read(path)
+        if old_text != new_text:
+            hunks += _hunks_between(path, old_text, new_text)
+    return write_hunks(hunks)
+
+
+def write_hunks(hunks: Iterable[Hunk]) -> str:
+    """New line numbers are worked out from the old ones, so hunks may have been left out or edited."""
+    parts: list[str] = []
+    for (old_path, new_path), of_file in itertools.groupby(hunks, lambda h: (h.old_path, h.new_path)):
+        parts += _git_header(old_path, new_path)
+        if with_lines := [hunk for hunk in of_file if hunk.lines]:
+            parts.append(f"--- {_quoted(f'a/{old_path}') if old_path else '/dev/null'}\n")
+            parts.append(f"+++ {_quoted(f'b/{new_path}') if new_path else '/dev/null'}\n")
+            parts += _bodies(with_lines)
+        elif old_path == new_path:
+            # Only the file's mode was changed. Git refuses a header that changes nothing.
+            parts.pop()
+    return "".join(parts)
+
+
+def _hunks_between(path: str, old_text: str | None, new_text: str | None) -> list[Hunk]:
+    old_path = None if old_text is None else path
+    new_path = None if new_text is None else path
+    old, new = lines_of(old_text or ""), lines_of(new_text or "")
+    hunks = []
+    for steps in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT_LINES):
+        lines: list[Line] = []
+        for kind, old_from, old_to, new_from, new_to in steps:
+            if kind == "equal":
+                lines += [Line(" ", text) for text in old[old_from:old_to]]
+            else:
+                lines += [Line("-", text) for text in old[old_from:old_to]]
+                lines += [Line("+", text) for text in new[new_from:new_to]]
+        _, old_above, _, new_above, _ = steps[0]
+        old_start = old_above + 1 if old else 0
+        new_start = new_above + 1 if new else 0
+        hunks.append(Hunk(old_path, new_path, old_start, new_start, tuple(lines)))
+    # An empty file that is made or deleted has no lines to show.
+    return hunks or [Hunk(old_path, new_path)]
+
+
+def _git_header(old_path: str | None, new_path: str | None) -> Iterator[str]:
+    yield f"diff --git {_quoted(f'a/{old_path or new_path}')} {_quoted(f'b/{new_path or old_path}')}\n"
+    if old_path is None:
+        yield "new file mode 100644\n"
+    elif new_path is None:
+        yield "deleted file mode 100644\n"
+    elif old_path != new_path:
+        yield f"rename from {_quoted(old_path)}\nrename to {_quoted(new_path)}\n"
+
+
+def _bodies(hunks: list[Hunk]) -> Iterator[str]:
+    """The hunks of one file, each with its `@@` line."""
+    lines_gained = 0
+    for hunk in hunks:
+        old, new = hunk.sides
+        lines_above = hunk.old_start - 1 if old else hunk.old_start
+        yield f"@@ -{_range(lines_above, len(old))} +{_range(lines_above + lines_gained, len(new))} @@\n"
+        for line in hunk.lines:
+            yield line.sign + line.text
+            if not line.text.endswith("\n"):
+                yield "\n\\ No newline at end of file\n"
+        lines_gained += len(new) - len(old)
+
+
+def _range(lines_above: int, length: int) -> str:
+    """An empty range is named by the line above it, and a length of 1 is left out."""
+    if length == 0:
+        return f"{lines_above},0"
+    if length == 1:
+        return f"{lines_above + 1}"
+    return f"{lines_above + 1},{length}"
+
+
+def _quoted(name: str) -> str:
+    escaped = _NEEDS_ESCAPE.sub(lambda found: f"\\{ord(found[0]):03o}", name)
+    return name if escaped == name else f'"{escaped}"'
