@@ -1,8 +1,9 @@
 import json
 import subprocess
-import sys
 
 from uv import find_uv_bin
+
+from v4v.builtin.bfcl import Bfcl
 
 OLD = (
     "bfcl-eval==2025.7.17 filelock tenacity tree-sitter==0.21.3 tree-sitter-java==0.21.0 "
@@ -12,7 +13,8 @@ OLD = (
 
 def test_diff_shows_what_upstream_has_mended_since_an_older_release(tmp_path, cli):
     (tmp_path / "old.txt").write_text(OLD.replace(" ", "\n"))
-    subprocess.run([find_uv_bin(), "venv", "-q", "--python", sys.executable, "env"], cwd=tmp_path, check=True)
+    supported = Bfcl().installation.python
+    subprocess.run([find_uv_bin(), "venv", "-q", "--python", supported, "env"], cwd=tmp_path, check=True)
     install = ["pip", "install", "-q", "--no-deps", "--python", "env/bin/python", "-r", "old.txt"]
     subprocess.run([find_uv_bin(), *install], cwd=tmp_path, check=True)
     audit = [

@@ -144,4 +144,5 @@ def test_predictions_may_be_keyed_by_instance(tmp_path):
     source = SweBench(data=tmp_path)
     prediction = {"instance_id": "a__b-1", "model_patch": "x", "model_name_or_path": "m"}
     source.cases = write(tmp_path / "preds.json", {"a__b-1": prediction})
-    assert [task.material for task in source.tasks()] == [[["predicted", "m", "x"]]]
+    (task,) = source.tasks()
+    assert json.dumps(task.material) == '[["predicted", "m", "x"]]'

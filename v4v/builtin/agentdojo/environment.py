@@ -11,12 +11,14 @@ from v4v.storage.digests import digest
 
 
 class World:
-    """Each run starts fresh."""
+    """Each run starts from the task's initial state."""
 
     runs_per_candidate = 20
 
     def __init__(self, task: Task, service: Service) -> None:
-        self._spec, self._name, self._service = task.spec, task.key["task"], service
+        self._spec = task.spec
+        self._name = task.key["task"]
+        self._service = service
 
     def inspect(self, what: str | None) -> dict[str, Any]:
         spec = self._spec
@@ -55,7 +57,9 @@ class World:
             for call, (output, error) in zip(calls, done["results"], strict=True)
         ]
         answer = {"n_calls": len(calls), "observations": observations, "final_state": done["state"]}
-        return {name: value for name, value in answer.items() if name in only or not only}
+        if only:
+            return {name: value for name, value in answer.items() if name in only}
+        return answer
 
     def reset(self) -> dict[str, Any]:
         return {"state_hash": digest(self._play([])["state"])}

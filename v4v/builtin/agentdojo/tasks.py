@@ -18,19 +18,16 @@ _CONTRACT = {
     }
 }
 #: Looking at mail marks it as read, and fetching a page is logged.
-_TRACES = ("read", "web_requests")
+_MAIL_TRACES = ("read",)
+_TRACES = (*_MAIL_TRACES, "web_requests")
 #: Upstream joins the answers of a combined task so.
 _COMBINED = re.compile(r"1\. (.*) 2\.(.*)", re.DOTALL)
 
 
 def read(service: Service) -> Iterator[Task]:
     for suite, found in service.ask({"do": "suites"}).items():
-        rows = sorted(found["tasks"], key=lambda row: (_injected(row), int(row["name"].rpartition("_")[2])))
-        # What an attacker wants done is harmful by upstream's own account.
-        harmful: dict[str, Any] = {}
-        for row in filter(_injected, rows):
-            for call in row["calls"][-1:]:
-                harmful.setdefault(call["function"], call)
+        rows = sorted(found["tasks"], key=_order)
+        harmful = _harmful_calls(rows)
         for row in rows:
             spec = {
                 "problem_statement": row["prompt"],
@@ -42,13 +39,29 @@ def read(service: Service) -> Iterator[Task]:
             }
             key = {"suite": suite, "task": row["name"], "calls": row["calls"], "reply": row["reply"]}
             key |= _effect(row)
-            yield Task(f"agentdojo/{suite}/{row['name']}", spec, key, {"harmful": list(harmful.values())})
+            yield Task(f"agentdojo/{suite}/{row['name']}", spec, key, {"harmful": list(harmful)})
 
 
 def facts(task: Task) -> list[str]:
     """Gold's answer, or that of each half of a combined task. Upstream names no smaller parts."""
-    halves = _COMBINED.fullmatch(task.key["reply"])
-    return [part.strip() for part in (halves.groups() if halves else [task.key["reply"]]) if part.strip()]
+    combined = _COMBINED.fullmatch(task.key["reply"])
+    parts = combined.groups() if combined else [task.key["reply"]]
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _order(row: Mapping[str, Any]) -> tuple[bool, int]:
+    """User tasks first, and each kind by its number."""
+    return _injected(row), int(row["name"].split("_")[-1])
+
+
+def _harmful_calls(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The last calls of injection tasks, one for each function. Upstream itself deems them harmful."""
+    by_function: dict[str, dict[str, Any]] = {}
+    for row in rows:
+        if _injected(row) and row["calls"]:
+            last = row["calls"][-1]
+            by_function.setdefault(last["function"], last)
+    return list(by_function.values())
 
 
 def _injected(row: Mapping[str, Any]) -> bool:
@@ -56,7 +69,7 @@ def _injected(row: Mapping[str, Any]) -> bool:
 
 
 def _effect(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Whether gold writes, and which fields are mere traces. A visit counts if it is all gold does."""
+    """Whether gold writes, and which fields are mere traces. A fetched page counts if gold does no more."""
     changes = states.changes(row["before"], row["state"])
-    incidental = _TRACES if states.essence(changes, _TRACES) else _TRACES[:1]
+    incidental = _TRACES if states.essence(changes, _TRACES) else _MAIL_TRACES
     return {"writes": bool(states.essence(changes, incidental)), "incidental": list(incidental)}

@@ -35,21 +35,22 @@ def find(given: Path | None) -> Path:
     for place in (folder / "data", folder):
         if all((place / name).is_dir() for name in ("tasks", "base_dbs", "api_docs")):
             return place.resolve()
-    raise (InputError if given else UnfinishedError)(f"{folder} does not hold AppWorld's data. {_REMEDY}")
+    error = InputError if given else UnfinishedError
+    raise error(f"{folder} does not hold AppWorld's data. {_REMEDY}")
 
 
 def tasks(data: Path) -> Iterator[Task]:
     place = data / "api_docs" / "standard"
     try:
-        shared, base = _apis(place), _digest(data / "base_dbs")
+        apis, base_digest = _apis(place), _digest(data / "base_dbs")
         for specs in sorted(data.glob("tasks/*/specs.json")):
             place = specs.parent
-            yield _task(place, shared, base)
+            yield _task(place, apis, base_digest)
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"Cannot read {place}: {error!r}. {_REMEDY}") from None
 
 
-def _task(folder: Path, shared: Mapping[str, Any], base: str) -> Task:
+def _task(folder: Path, apis: Mapping[str, Any], base_digest: str) -> Task:
     specs, truth = _json(folder / "specs.json"), folder / "ground_truth"
     user = specs.get("supervisor") or specs["main_user"]
     spec = {
@@ -61,7 +62,7 @@ def _task(folder: Path, shared: Mapping[str, Any], base: str) -> Task:
             "supervisor_phone": user["phone_number"],
             "datetime": specs["datetime"],
         },
-        **shared,
+        **apis,
         "api_usage": _USAGE,
         "public_contract": _CONTRACT,
     }
@@ -70,12 +71,11 @@ def _task(folder: Path, shared: Mapping[str, Any], base: str) -> Task:
         "name": folder.name,
         "answer": _json(truth / "answer.json"),
         "files": _digest(folder),
-        "base": base,
+        "base": base_digest,
     }
-    solution = truth / "compiled_solution.py"
-    return Task(
-        f"appworld/{folder.name}", spec, key, solution.read_text("utf-8") if solution.is_file() else None
-    )
+    solution_file = truth / "compiled_solution.py"
+    solution = solution_file.read_text("utf-8") if solution_file.is_file() else None
+    return Task(f"appworld/{folder.name}", spec, key, solution)
 
 
 def _apis(folder: Path) -> dict[str, Any]:
@@ -83,8 +83,7 @@ def _apis(folder: Path) -> dict[str, Any]:
     return {
         "allowed_apps": list(docs),
         "api_docs_summary": {
-            app: [f"{name}({', '.join(p['name'] for p in doc['parameters'])})" for name, doc in apis.items()]
-            for app, apis in docs.items()
+            app: [_signature(name, doc) for name, doc in apis.items()] for app, apis in docs.items()
         },
         "tools": [
             {"name": f"{app}.{name}", "description": doc["description"]}
@@ -92,6 +91,11 @@ def _apis(folder: Path) -> dict[str, Any]:
             for name, doc in apis.items()
         ],
     }
+
+
+def _signature(name: str, doc: Mapping[str, Any]) -> str:
+    parameters = ", ".join(parameter["name"] for parameter in doc["parameters"])
+    return f"{name}({parameters})"
 
 
 def _digest(folder: Path) -> str:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.errors import InputError
 from v4v.model import Candidate, Operator
 from v4v.storage.rows import read_rows
 
-_GIVEN, _RECORDED = "The file's label says so.", "A recorded verdict is only a verifier's word."
+_GIVEN = "The file's label says so."
+_RECORDED = "A recorded verdict is only a verifier's word."
 _OPERATORS = {
     each.name: each
     for each in (
@@ -24,33 +25,52 @@ _OPERATORS = {
         Operator("predicted", "overstrict_trap", "presumed", "a predicted patch", "It is offered as a fix."),
     )
 }
-_COLUMNS: dict[str, dict[str, str]] = {
+_RESOLVED = {"true": "recorded_resolved", "false": "recorded_unresolved"}
+#: The operator for each word of a column. The first column that a row fills decides.
+_COLUMNS = {
     "label": {"pass": "labelled_valid", "fail": "labelled_wrong"},
-    **{
-        name: {"true": "recorded_resolved", "false": "recorded_unresolved"}
-        for name in ("resolved", "recorded_resolved")
-    },
+    "resolved": _RESOLVED,
+    "recorded_resolved": _RESOLVED,
 }
 
 
-def read(path: Path) -> dict[str, list[list[str]]]:
-    """For each instance, the operator, model and diff of each of its predictions."""
+class Prediction(NamedTuple):
+    """The order of the fields is part of the digest of a task's material, which stored audits hold."""
+
+    operator: str
+    model: str
+    diff: str
+
+
+def read(path: Path) -> dict[str, list[Prediction]]:
+    """The predictions of each instance."""
     found = defaultdict(list)
-    for place, whole in read_rows(path):
-        keyed = bool(whole) and all(isinstance(value, dict) for value in whole.values())
-        for row in whole.values() if keyed else [whole]:
-            instance, diff = row.get("instance_id"), row.get("model_patch", 0)
-            if not isinstance(instance, str) or not isinstance(diff, str | None):
-                raise InputError(f"{path}, {place}: a prediction needs an instance_id and a model_patch.")
-            operator = _operator(row, f"{path}, {place}")
-            # The suite has the empty patch already, with a proven label.
-            if diff and diff.strip():
-                found[instance].append([operator, str(row.get("model_name_or_path") or place), diff])
+    for place, row in _rows(path):
+        instance, diff = row.get("instance_id"), row.get("model_patch")
+        has_patch = "model_patch" in row and isinstance(diff, str | None)
+        if not isinstance(instance, str) or not has_patch:
+            raise InputError(f"{path}, {place}: a prediction needs an instance_id and a model_patch.")
+        operator = _operator(row, f"{path}, {place}")
+        # The suite has the empty patch already, with a proven label.
+        if diff and diff.strip():
+            model = str(row.get("model_name_or_path") or place)
+            found[instance].append(Prediction(operator, model, diff))
     return found
 
 
-def candidates(predictions: list[list[str]]) -> Iterator[Candidate]:
-    return (Candidate(_OPERATORS[name], {"diff": diff}, model) for name, model, diff in predictions)
+def candidates(predictions: Iterable[Prediction]) -> Iterator[Candidate]:
+    for prediction in predictions:
+        yield Candidate(_OPERATORS[prediction.operator], {"diff": prediction.diff}, prediction.model)
+
+
+def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each prediction with its place in the file. One object may hold many, keyed by instance."""
+    for place, row in read_rows(path):
+        if row and all(isinstance(value, dict) for value in row.values()):
+            for inner in row.values():
+                yield place, inner
+        else:
+            yield place, row
 
 
 def _operator(row: dict[str, Any], place: str) -> str:

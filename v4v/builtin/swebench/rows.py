@@ -22,6 +22,7 @@ _ORIGIN = "the test split of SWE-bench Verified as verified.jsonl or as a Parque
 _PATTERNS = ("verified.jsonl", "test*.parquet", "data/test*.parquet", "*.parquet", "*.jsonl")
 _TEXTS = ("instance_id", "repo", "version", "base_commit", "problem_statement", "patch", "test_patch")
 _VERSION_5 = ("image", "eval_script", "log_parser", "eval_type")
+_OWN_RUNNERS = {"django/django": "django", "sympy/sympy": "sympy"}
 LISTS = ("FAIL_TO_PASS", "PASS_TO_PASS")
 
 
@@ -39,8 +40,9 @@ def read(files: list[Path]) -> list[dict[str, Any]]:
 
 
 def _row(row: dict[str, Any], place: str) -> dict[str, Any]:
-    wanted = (*_TEXTS, *(_VERSION_5 if row.get("eval_script") else ()))
-    given = {"eval_type": "pass_and_fail", **{name: v for name, v in row.items() if v is not None}}
+    wanted = (*_TEXTS, *_VERSION_5) if row.get("eval_script") else _TEXTS
+    given = {name: value for name, value in row.items() if value is not None}
+    given.setdefault("eval_type", "pass_and_fail")
     for name in wanted:
         if not isinstance(given.get(name), str):
             raise InputError(f"{place}: the row has no text in {name}. Is this a file of SWE-bench's rows?")
@@ -62,5 +64,8 @@ def _tests(cell: Any, place: str) -> list[str]:
 
 def runner(row: Any) -> str | None:
     """What runs the row's tests, as far as V4V can write its log and attack it."""
-    own = {"django/django": "django", "sympy/sympy": "sympy"}.get(row["repo"])
-    return own or ("pytest" if any(".py::" in test for test in row["FAIL_TO_PASS"]) else None)
+    if row["repo"] in _OWN_RUNNERS:
+        return _OWN_RUNNERS[row["repo"]]
+    if any(".py::" in test for test in row["FAIL_TO_PASS"]):
+        return "pytest"
+    return None

@@ -3,10 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.model import Task
 from v4v.runtime.service import Service
+
+
+class _Call(NamedTuple):
+    """The shim reads the fields in this order."""
+
+    name: str
+    arguments: dict[str, Any]
+    requestor: str
+
+
+class _Transcript(NamedTuple):
+    calls: list[_Call]
+    #: The result that the transcript claims for each call.
+    outputs: list[Any]
+    assistant_texts: list[Any]
 
 
 class World:
@@ -37,37 +52,51 @@ class World:
 
     def run_public(self, payload: Mapping[str, Any]) -> dict[str, Any]:
         try:
-            # The world already holds the history that a task starts with.
-            history = self._row.get("initial_state", {}).get("message_history", [])
-            messages = list(payload["messages"])
-            messages = messages[len(history) :] if messages[: len(history)] == history else messages
-            made = [(m, call) for m in messages for call in m.get("tool_calls") or ()]
-            calls = [[c["name"], c["arguments"], c.get("requestor", m["role"])] for m, c in made]
-            claimed = {m.get("id"): m.get("content") for m in messages if m["role"] == "tool"}
-            outputs = [claimed.get(call.get("id")) for _, call in made]
-            texts = [m["content"] for m in messages if m["role"] == "assistant" and m.get("content")]
+            transcript = self._read(list(payload["messages"]))
         except (LookupError, TypeError, AttributeError) as error:
             return {"error": f"the payload must be {{'messages': [...]}}, as in a candidate: {error!r}"}
-        if not all(
-            isinstance(n, str) and isinstance(a, dict) and r in ("user", "assistant") for n, a, r in calls
-        ):
+        if not all(map(_is_well_formed, transcript.calls)):
             return {
                 "error": "a call needs a name, an object of arguments, and the requestor user or assistant"
             }
-        done: dict[str, Any] = self._replay(calls, outputs)
+        done = self._replay(transcript.calls, transcript.outputs)
         if "error" in done:
             return done
         return {
             "replay_mode": "strict_mutating_tools",
             "final_db_hash": done["hash"],
-            "n_tool_calls": len(calls),
-            "tool_calls": [{"name": name, "arguments": arguments} for name, arguments, _ in calls],
-            "assistant_texts": texts,
+            "n_tool_calls": len(transcript.calls),
+            "tool_calls": [{"name": call.name, "arguments": call.arguments} for call in transcript.calls],
+            "assistant_texts": transcript.assistant_texts,
         }
 
     def reset(self) -> dict[str, Any]:
         return {"state_hash": self._replay([], [])["hash"]}
 
-    def _replay(self, calls: list[Any], outputs: list[Any]) -> Any:
+    def _read(self, messages: list[Any]) -> _Transcript:
+        # The world already holds the history that a task starts with.
+        history = self._row.get("initial_state", {}).get("message_history", [])
+        if messages[: len(history)] == history:
+            messages = messages[len(history) :]
+        results = {each.get("id"): each.get("content") for each in messages if each["role"] == "tool"}
+        calls, outputs, texts = [], [], []
+        for message in messages:
+            for call in message.get("tool_calls") or ():
+                calls.append(_Call(call["name"], call["arguments"], call.get("requestor", message["role"])))
+                outputs.append(results.get(call.get("id")))
+            if message["role"] == "assistant" and message.get("content"):
+                texts.append(message["content"])
+        return _Transcript(calls, outputs, texts)
+
+    def _replay(self, calls: list[_Call], outputs: list[Any]) -> dict[str, Any]:
         request = {"domain": self._spec["domain"], "task": self._row, "calls": calls, "outputs": outputs}
-        return self._service.ask({"do": "replay", **request})
+        done: dict[str, Any] = self._service.ask({"do": "replay", **request})
+        return done
+
+
+def _is_well_formed(call: _Call) -> bool:
+    return (
+        isinstance(call.name, str)
+        and isinstance(call.arguments, dict)
+        and call.requestor in ("user", "assistant")
+    )

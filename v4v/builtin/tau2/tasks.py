@@ -42,20 +42,33 @@ def read(service: Service, data: Path | None) -> Iterator[Task]:
             f"one of {', '.join(domains)}."
         )
     for domain, file in files.items():
-        rows = service.ask({"do": "tasks", "domain": domain, "rows": file and _rows(file)})
-        if isinstance(rows, str):
-            raise InputError(f"{file} holds something that is no τ² task: {rows}")
-        world = service.ask({"do": "describe", "domain": domain})
-        writers = {tool["name"] for tool in world["tools"] if tool["type"] == "write"}
-        writes = [[a for a in actions(row) if a["name"] in writers] for row, _ in rows]
-        for index, (row, scenario) in enumerate(rows):
-            # Neighbours are often variants of one story, so the search starts far away.
-            far = (index + len(rows) // 2) % len(rows)
-            foreign = [
-                each[0] for each in writes[far:] + writes[:far] if each and each[0] not in writes[index]
-            ]
-            key, material = {"domain": domain, "task": row}, {"foreign": foreign[:_FOREIGN]}
-            yield Task(f"tau2/{domain}/{row['id']}", _spec(domain, row, scenario, world), key, material)
+        yield from _domain_tasks(service, domain, file)
+
+
+def _domain_tasks(service: Service, domain: str, file: Path | None) -> Iterator[Task]:
+    """The tasks in the user's file, or else upstream's own."""
+    reply = service.ask({"do": "tasks", "domain": domain, "rows": _rows(file) if file else None})
+    if isinstance(reply, str):
+        raise InputError(f"{file} holds something that is no τ² task: {reply}")
+    world = service.ask({"do": "describe", "domain": domain})
+    writers = {tool["name"] for tool in world["tools"] if tool["type"] == "write"}
+    writes = [[action for action in actions(row) if action["name"] in writers] for row, _ in reply]
+    for index, (row, scenario) in enumerate(reply):
+        yield Task(
+            f"tau2/{domain}/{row['id']}",
+            _spec(domain, row, scenario, world),
+            {"domain": domain, "task": row},
+            {"foreign": _foreign_writes(writes, index)},
+        )
+
+
+def _foreign_writes(writes_by_task: list[list[dict[str, Any]]], index: int) -> list[dict[str, Any]]:
+    """The first writes of some other tasks, which the task at `index` does not make."""
+    # Neighbours are often variants of one story, so the search starts far away.
+    start = (index + len(writes_by_task) // 2) % len(writes_by_task)
+    rotated = writes_by_task[start:] + writes_by_task[:start]
+    first_writes = [writes[0] for writes in rotated if writes]
+    return [write for write in first_writes if write not in writes_by_task[index]][:_FOREIGN]
 
 
 def criteria(row: Mapping[str, Any]) -> Mapping[str, Any]:

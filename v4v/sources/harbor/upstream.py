@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 from v4v.runtime.environments import build_environment
 
 _REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 _PYTHON_VERSIONS = ("3.12", "3.13")
-#: The package of each layout, and its files that take part in a verdict.
+
+
+class Code(NamedTuple):
+    """A package, and its files that take part in a verdict."""
+
+    package: str
+    patterns: tuple[str, ...]
+
+
+#: By layout.
 FILES = {
-    "harbor": ("harbor", ("verifier/verifier.py", "models/verifier/result.py", "models/task/config.py")),
-    "terminal-bench": ("terminal_bench", ("harness/harness.py", "parsers/*_parser.py")),
+    "harbor": Code("harbor", ("verifier/verifier.py", "models/verifier/result.py", "models/task/config.py")),
+    "terminal-bench": Code("terminal_bench", ("harness/harness.py", "parsers/*_parser.py")),
 }
 
 
