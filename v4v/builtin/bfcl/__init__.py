@@ -59,8 +59,8 @@ class Bfcl(UpstreamSource):
         if installation.python_version >= (3, 14):
             raise InputError(
                 f"--python {installation.python} is Python 3.14 or later, where BFCL's decoder fails on "
-                "valid answers: it uses ast.NameConstant, which 3.14 removed. An audit would blame BFCL for "
-                "that. Install BFCL on Python 3.12, or leave out --python."
+                "valid answers such as tuples: it uses ast.NameConstant, which 3.14 removed. An audit would "
+                "report false defects. Install BFCL on Python 3.12, or leave out --python."
             )
 
     @functools.cached_property
