@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: audit test lint perf mutants release install
+.PHONY: audit test lint perf mutants summaries release install
 
 audit: install
 	$(BIN)/v4v audit bfcl --fail-on never
@@ -24,8 +24,11 @@ mutants: install
 	$(BIN)/mutmut run
 	$(BIN)/mutmut results
 
+summaries: install
+	$(BIN)/python -m v4v.release.making $(AUDITS)
+
 release: install
-	$(BIN)/python -m v4v.release.builtin $(AUDITS)
+	$(BIN)/python -m v4v.release.making --freeze $(AUDITS)
 
 install: .venv/installed
 

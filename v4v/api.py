@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,7 @@ from v4v.pipeline import audit as auditing
 from v4v.pipeline.batch import Progress
 from v4v.pipeline.findings import read_waivers
 from v4v.pipeline.saving import save
-from v4v.release import checking, freezing
-from v4v.release.store import Store
+from v4v.release import checking, freezing, names
 from v4v.report import exchange, pages
 from v4v.runtime import cluster
 from v4v.runtime.executor import default_jobs
@@ -106,19 +106,24 @@ def check(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Run the six checks again on a release, by default the built-in one.
+    """Run the six checks again on a release: a folder, or a name such as "@1".
 
-    It holds if every task is admitted.
+    By default it is the newest built-in one that has the tasks. It holds if every task is admitted.
     """
     _must_be_positive(jobs=jobs)
-    store = Store(
-        _path(release),
+    patterns = _words(tasks)
+    store = names.open_release(
+        release,
+        patterns,
         source=source and os.fspath(source),
         data=_path(data),
         python=os.fspath(python or ""),
     )
     with cluster.connected(scheduler):
-        return checking.check(store, _words(tasks), jobs, progress or _quiet)
+        report = checking.check(store, patterns, jobs, progress or _quiet)
+    if store.name:
+        return replace(report, notes=(f"Checked {names.described(store)}.", *report.notes))
+    return report
 
 
 def score(
@@ -134,15 +139,20 @@ def score(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Score submitted verifiers on a release. Returns the content of `score.json`."""
+    """Score submitted verifiers on a release, by default the one that they record.
+
+    Returns the content of `score.json`.
+    """
     from v4v.scoring import leaderboard, running
+    from v4v.scoring.choosing import release_for
     from v4v.scoring.environment import has_environment
     from v4v.scoring.sandbox.protocol import Limits
     from v4v.scoring.submissions import rounds_of
 
     _must_be_positive(jobs=jobs, timeout=timeout)
     refuse_foreign(Path(out), "score")
-    rounds, store = rounds_of(_paths(submissions)), Store(_path(release), data=_path(data))
+    rounds = rounds_of(_paths(submissions))
+    store, notes = release_for(rounds, release, data=_path(data))
     limits = Limits(wall=timeout, cpu=max(timeout / 2, min(timeout, 30)))
     suites = store.suites(_words(tasks))
     with cluster.connected(scheduler):
@@ -150,9 +160,17 @@ def score(
             rounds, suites, store, sandbox, limits, jobs or default_jobs(), progress or _quiet
         )
     standings = leaderboard.leaderboard(suites, rounds, decided)
-    document = {"release": store.document["digest"], "isolated": sandbox != "none", **standings}
+    document = {
+        "release": store.document["digest"],
+        "release_name": store.name,
+        "notes": notes,
+        "isolated": sandbox != "none",
+        **standings,
+    }
     stateful = (suite.task for suite in suites if has_environment(suite.task))
-    document["unavailable_environments"] = {task.id: why for task in stateful if (why := store.lacks(task))}
+    document["unavailable_environments"] = {
+        task.id: why for task in stateful if (why := store.why_not_runnable(task))
+    }
     rows = (
         (each.title, case.task, case.id, decision.verdict, decision.cause, decision.detail or None)
         for each, tasks_decided in zip(rounds, decided, strict=True)

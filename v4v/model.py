@@ -1,8 +1,8 @@
-"""The words of V4V, as frozen dataclasses. `docs/checks.md` defines them."""
+"""The words of V4V, as named records. `docs/checks.md` defines them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -124,6 +124,12 @@ class Suite:
     task: Task
     cases: tuple[Case, ...]
     disputed: tuple[Case, ...] = ()
+
+    def disputing(self, ids: Collection[str]) -> Suite:
+        """The suite with these cases moved to `disputed`."""
+        kept = tuple(case for case in self.cases if case.id not in ids)
+        moved = tuple(case for case in self.cases if case.id in ids)
+        return Suite(self.task, kept, self.disputed + moved)
 
     @property
     def gold(self) -> Case | None:

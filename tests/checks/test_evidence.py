@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from v4v.checks import baselines, consistency, provenance, replay, survivors
-from v4v.checks.base import Bench, Evidence, Outcome, Recorded
+from v4v.checks.context import Comparison, Context, Evidence, Outcome, Recorded, SharedMutants
 from v4v.model import Case, Decision, Flaw, Suite, Task
 from v4v.runtime.verifier import Verifier
 from v4v.storage.digests import digest
@@ -27,9 +27,9 @@ def replayed(cases, passing=(), alternatives=()):
             Decision("PASS" if any(f'"{name}"' in c.payload for name in passing) else "FAIL") for c in asked
         ]
 
-    source = SimpleNamespace(alternatives=lambda task: [{"a": name} for name in alternatives])
-    bench = Bench(source, SimpleNamespace(decide=decide, verifier=VERIFIER))
-    return replay.check([Suite(TASK, tuple(cases))], bench)[TASK.id]
+    runner = SimpleNamespace(decide=decide, verifier=VERIFIER)
+    context = Context(runner, alternatives=lambda task: [{"a": name} for name in alternatives])
+    return replay.check([Suite(TASK, tuple(cases))], context)[TASK.id]
 
 
 @pytest.mark.parametrize(
@@ -150,12 +150,12 @@ NOW = VERIFIER.parts()
         ),
         (Recorded(NOW, {TASK.id: {}}), "old", "pin", "old", digest(NOW)),
         (Recorded(NOW, {TASK.id: {"key": "old"}}), digest(NOW), "key", "old", digest({})),
-        (Recorded(NOW, {TASK.id: {}}, ("old", "new")), None, "listing", "old", "new"),
+        (Recorded(NOW, {TASK.id: {}}, Comparison("old", "new")), None, "listing", "old", "new"),
     ],
 )
 def test_drift_gives_the_part_and_both_digests(recorded, pin, cause, then, now):
-    bench = Bench(None, SimpleNamespace(verifier=replace(VERIFIER, pin=pin)), recorded=recorded)
-    (found,) = provenance.check([Suite(TASK, ())], bench)[TASK.id].evidence
+    context = Context(SimpleNamespace(verifier=replace(VERIFIER, pin=pin)), recorded=recorded)
+    (found,) = provenance.check([Suite(TASK, ())], context)[TASK.id].evidence
     part = cause.removeprefix("verifier:")
     assert (found.kind, found.cause, found.severity, found.waivable) == ("drift", cause, "defect", False)
     assert found.witness == {
@@ -171,6 +171,11 @@ def mutant(fate, **more):
     return {"id": fate, "fates": {fate: 1}, "diff": "-a", "hint": "a case", "description": "a change", **more}
 
 
+def shared(tasks, records, ignored_fields):
+    context = Context(None, shared_mutants=SharedMutants(records, ignored_fields))
+    return survivors.check([Suite(Task(name, {}, {}), ()) for name in tasks], context)
+
+
 def test_a_survivor_fails_a_task_only_with_a_witness():
     witness = {"task": "s/c", "payload": {"candidate": "7"}, "verdict": "FAIL", "mutant_verdict": "PASS"}
     records = [
@@ -179,7 +184,7 @@ def test_a_survivor_fails_a_task_only_with_a_witness():
         mutant("not_reached"),
         mutant("survived", task="s/b", witness=witness),
     ]
-    found = survivors.judge(["s/a", "s/b", "s/c"], records, {"s/b": ["days", "city"]})
+    found = shared(["s/a", "s/b", "s/c"], records, {"s/b": ["days", "city"]})
     shown = {"mutant": "not_reached", "diff": "-a", "summary": "to kill it, add a case"}
     assert found["s/a"].evidence == (
         Evidence("surviving_mutant", "not_reached", "lead", "no case reaches: a change", shown),
@@ -202,5 +207,5 @@ def test_a_survivor_fails_a_task_only_with_a_witness():
 
 
 def test_without_a_kill_every_task_fails():
-    found = survivors.judge(["s/a", "s/b"], [mutant("timeout")], {})
+    found = shared(["s/a", "s/b"], [mutant("timeout")], {})
     assert [[each.fails for each in outcome.evidence] for outcome in found.values()] == [[True], [True]]

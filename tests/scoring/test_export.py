@@ -15,7 +15,9 @@ def export(toy, tmp_path, cli):
         v4v.freeze(tmp_path / "audit", out=tmp_path / "release")
         cli("export", "release", "--out", "export", *options, cwd=tmp_path)
         out = tmp_path / "export"
-        files = (path for path in out.rglob("*") if path.is_file() and path.name != ".v4v")
+        files = (
+            path for path in out.rglob("*") if path.is_file() and path.name not in (".v4v", "export.json")
+        )
         return {path.relative_to(out).as_posix(): json.loads(path.read_text()) for path in files}
 
     return run

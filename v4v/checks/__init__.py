@@ -1,1 +1,1 @@
-"""The six checks. Each is `check(suites, bench)`, and returns an outcome for each task id."""
+"""The six checks. Each is `check(suites, context)`, and `table.py` lists them."""

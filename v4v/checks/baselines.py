@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from v4v.checks.base import Bench, Evidence, Outcome
+from v4v.checks.context import Context, Evidence, Outcome
 from v4v.model import Case, Suite
 from v4v.storage.digests import canonical_text
 
@@ -15,8 +15,8 @@ _MENDS = {
 }
 
 
-def check(suites: Sequence[Suite], bench: Bench | None) -> dict[str, Outcome]:
-    return {suite.task.id: _judge(suite) for suite in suites}
+def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
+    return {suite.task.id: _outcome(suite) for suite in suites}
 
 
 def trivial_verifiers(suite: Suite) -> dict[str, Callable[[Case], bool]]:
@@ -29,7 +29,7 @@ def trivial_verifiers(suite: Suite) -> dict[str, Callable[[Case], bool]]:
     }
 
 
-def _judge(suite: Suite) -> Outcome:
+def _outcome(suite: Suite) -> Outcome:
     accepts = trivial_verifiers(suite)
     cases = [case for case in suite.cases if not case.probe]
     if suite.cases and not cases:

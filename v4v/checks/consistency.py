@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from v4v.checks.base import Bench, Evidence, Outcome
+from v4v.checks.context import Context, Evidence, Outcome
 from v4v.model import Case, Severity, Suite
 from v4v.storage.digests import canonical, canonical_text
 
 
-def check(suites: Sequence[Suite], bench: Bench | None) -> dict[str, Outcome]:
+def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
     by_spec = defaultdict(list)
     for suite in suites:
         # Tasks that show a solver nothing at all are not thereby the same task.

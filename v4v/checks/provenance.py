@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from v4v.checks.base import Bench, Evidence, Outcome, Recorded
+from v4v.checks.context import Comparison, Context, Evidence, Outcome, Recorded
 from v4v.model import Suite
+from v4v.runtime.verifier import Verifier
 from v4v.storage.digests import digest, suite_digests
 
 _TITLES = {
@@ -15,44 +16,44 @@ _TITLES = {
     "labels": "the labels of the task's cases have changed",
     "payloads": "the payloads of the task's cases have changed",
     "disputed": "the task's disputed cases have changed",
+    "quoted": "upstream files that the task's cases quote have changed",
 }
 
 
-def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
-    shared = _verifier_drift(bench)
-    return {task: Outcome((*shared, *own.evidence)) for task, own in of_cases(suites, bench.recorded).items()}
+def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
+    recorded, shared = context.recorded, []
+    if recorded.verifier is not None:
+        shared += _verifier_drift(context.runner.verifier, recorded.verifier)
+    if recorded.listing and recorded.listing.differs:
+        shared.append(_drift("listing", "the release's list of tasks has changed", recorded.listing))
+    return {suite.task.id: Outcome((*shared, *_task_drift(suite, recorded))) for suite in suites}
 
 
-def of_cases(suites: Sequence[Suite], recorded: Recorded) -> dict[str, Outcome]:
-    """The part that needs no verifier."""
-    changed = len(set(recorded.listing)) > 1
-    shared = [_drift("listing", "the release's list of tasks has changed", *recorded.listing)] * changed
-    return {s.task.id: Outcome((*shared, *_task_drift(s, recorded.tasks[s.task.id]))) for s in suites}
-
-
-def _verifier_drift(bench: Bench) -> list[Evidence]:
-    verifier, recorded = bench.runner.verifier, bench.recorded.verifier
+def _verifier_drift(verifier: Verifier, recorded: Mapping[str, str]) -> list[Evidence]:
     now = verifier.parts()
-    changed = [part for part in sorted({*recorded, *now}) if recorded.get(part) != now.get(part)]
-    if changed:
-        return [
-            _drift(f"verifier:{p}", f"the verifier has changed: {p}", recorded.get(p), now.get(p))
-            for p in changed
-        ]
-    if verifier.pin and verifier.pin != digest(now):
-        return [_drift("pin", "the installed verifier is not the pinned one", verifier.pin, digest(now))]
-    return []
-
-
-def _task_drift(suite: Suite, recorded: Mapping[str, str]) -> list[Evidence]:
-    now = suite_digests(suite)
-    return [
-        _drift(part, _TITLES[part], then, now[part]) for part, then in recorded.items() if then != now[part]
+    parts = {part: Comparison(recorded.get(part), now.get(part)) for part in sorted({*recorded, *now})}
+    changed = [
+        _drift(f"verifier:{part}", f"the verifier has changed: {part}", digests)
+        for part, digests in parts.items()
+        if digests.differs
     ]
+    pin = Comparison(verifier.pin, digest(now))
+    if not changed and verifier.pin and pin.differs:
+        return [_drift("pin", "the installed verifier is not the pinned one", pin)]
+    return changed
 
 
-def _drift(cause: str, title: str, then: str | None, now: str | None) -> Evidence:
+def _task_drift(suite: Suite, recorded: Recorded) -> list[Evidence]:
+    task, now = suite.task.id, suite_digests(suite)
+    parts = {part: Comparison(then, now[part]) for part, then in recorded.tasks[task].items()}
+    if task in recorded.quoted:
+        parts["quoted"] = recorded.quoted[task]
+    return [_drift(part, _TITLES[part], digests) for part, digests in parts.items() if digests.differs]
+
+
+def _drift(cause: str, title: str, digests: Comparison) -> Evidence:
     part = cause.removeprefix("verifier:")
+    then, now = digests
     summary = f"{part}: recorded {(then or 'nothing')[:12]}, now {(now or 'nothing')[:12]}"
     witness = {"part": part, "recorded": then, "now": now, "summary": summary}
     return Evidence("drift", cause, "defect", title, witness, waivable=False)

@@ -6,8 +6,9 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
 
-from v4v.checks.base import Bench, Evidence, Outcome, all_cases, smallest
+from v4v.checks.context import Context, Evidence, Outcome, all_cases, smallest
 from v4v.model import Case, Severity, Suite
 from v4v.runtime.runner import USUAL
 from v4v.runtime.verifier import Conditions
@@ -19,11 +20,19 @@ class _Run:
     conditions: Conditions = USUAL
 
 
+class _Factor(NamedTuple):
+    """One thing that a verdict must not depend on, and a run that varies only that."""
+
+    name: str
+    run: _Run
+
+
+_CHANCE = _Factor("chance", _Run())
 _REPEATS = (
     _Run("reversed", Conditions(1, "AAA-13", "2020-02-29T13:07:00")),
     _Run("shuffled", Conditions(2, "BBB+9:30", "2031-07-15T02:48:00")),
 )
-_FACTORS: dict[str, tuple[Severity, str]] = {
+_FINDINGS: dict[str, tuple[Severity, str]] = {
     "chance": ("defect", "the verdict changes from run to run"),
     "order": ("defect", "the verdict depends on the cases before it"),
     "hash_seed": ("defect", "the verdict depends on Python's hash seed"),
@@ -34,93 +43,102 @@ _FACTORS: dict[str, tuple[Severity, str]] = {
 _CERTAINTY = 3
 
 
-def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
-    cases = all_cases(suites)
+def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
+    context.reference(all_cases(suites))
     # A time-out is replay's finding. It would cost its full time again in each run.
-    cases = [c for c, d in zip(cases, bench.reference(cases), strict=True) if d.cause != "timed_out"]
+    cases = [case for case in all_cases(suites) if context.decided[case.id].cause != "timed_out"]
     flipped: dict[str, str] = {}
-    guilty = []
+    differing_runs = []
     for run in _REPEATS:
-        if flips := _flips(cases, run, bench):
+        if flips := _flips(cases, run, context):
             flipped |= flips
-            guilty.append(run)
-    blame = _blame(cases, set(flipped), guilty, bench) if flipped else {}
-    return {suite.task.id: _outcome(suite, flipped, blame, bench) for suite in suites}
+            differing_runs.append(run)
+    blame = _blame(cases, set(flipped), differing_runs, context) if flipped else {}
+    return {suite.task.id: _outcome(suite, flipped, blame, context) for suite in suites}
 
 
-def _flips(cases: Sequence[Case], run: _Run, bench: Bench) -> dict[str, str]:
+def _flips(cases: Sequence[Case], run: _Run, context: Context) -> dict[str, str]:
     """The other outcome of each case that this run decides otherwise than the first did."""
     ordered = list(cases)
     if run.order == "reversed":
         ordered.reverse()
     elif run.order == "shuffled":
         random.Random(0).shuffle(ordered)
-    decided = zip(ordered, bench.runner.decide(ordered, run.conditions), strict=True)
-    first = bench.decided
+    decisions = context.runner.decide(ordered, run.conditions)
     return {
-        c.id: d.outcome for c, d in decided if d.verdict != first[c.id].verdict and d.cause != "timed_out"
+        case.id: decision.outcome
+        for case, decision in zip(ordered, decisions, strict=True)
+        if decision.verdict != context.decided[case.id].verdict and decision.cause != "timed_out"
     }
 
 
 def _blame(
-    cases: Sequence[Case], open_: set[str], guilty: list[_Run], bench: Bench
-) -> dict[str, tuple[str, _Run]]:
+    cases: Sequence[Case], flipped: set[str], runs: list[_Run], context: Context
+) -> dict[str, _Factor]:
     """The factor that alone flips each case. What none explains is left to chance."""
-    factors = list(_single_factors(guilty))
-    blame: dict[str, tuple[str, _Run]] = {}
-    # The date needs no company to flip a case, and a few cases cost far less than all.
-    if len(open_) < len(cases) / 4:
-        dates = [(factor, run) for factor, run in factors if factor == "date"][: len(guilty)]
-        blame = _explained([case for case in cases if case.id in open_], open_, dates, bench)
-    return blame if blame.keys() == open_ else _explained(cases, open_, factors, bench)
+    # A date-dependent verdict shows when the case runs alone, and a few cases cost far less than all.
+    if len(flipped) < len(cases) / 4:
+        only_flipped = [case for case in cases if case.id in flipped]
+        blame = _explained(only_flipped, flipped, [_only("date", run) for run in runs], context)
+        if blame.keys() == flipped:
+            return blame
+    return _explained(cases, flipped, list(_single_factors(runs)), context)
 
 
 def _explained(
-    cases: Sequence[Case], open_: set[str], factors: list[tuple[str, _Run]], bench: Bench
-) -> dict[str, tuple[str, _Run]]:
-    if any(_flips(cases, _Run(), bench) for _ in range(_CERTAINTY)):
+    cases: Sequence[Case], flipped: set[str], factors: list[_Factor], context: Context
+) -> dict[str, _Factor]:
+    """Nothing is explained if verdicts change with no factor varied."""
+    if any(_flips(cases, _CHANCE.run, context) for _ in range(_CERTAINTY)):
         return {}
-    blame: dict[str, tuple[str, _Run]] = {}
-    for factor, run in factors:
-        explained = set(open_)
+    blame: dict[str, _Factor] = {}
+    for factor in factors:
+        explained = flipped - blame.keys()
         for _ in range(_CERTAINTY):
             if explained:
-                explained &= _flips(cases, run, bench).keys()
-        blame |= dict.fromkeys(explained, (factor, run))
-        open_ = open_ - explained
+                explained &= _flips(cases, factor.run, context).keys()
+        blame |= dict.fromkeys(explained, factor)
     return blame
 
 
-def _single_factors(runs: list[_Run]) -> Iterator[tuple[str, _Run]]:
-    yield from (("order", _Run(run.order)) for run in runs)
-    for factor in ("hash_seed", "date", "time_zone"):
-        for run in runs:
-            yield factor, _Run(conditions=replace(USUAL, **{factor: getattr(run.conditions, factor)}))
-    # The local time of day comes from both.
-    yield from (("date", _Run(conditions=replace(run.conditions, hash_seed=0))) for run in runs)
+def _single_factors(runs: list[_Run]) -> Iterator[_Factor]:
+    yield from (_Factor("order", _Run(run.order)) for run in runs)
+    for condition in ("hash_seed", "date", "time_zone"):
+        yield from (_only(condition, run) for run in runs)
+    # The local time of day comes from date and time zone together.
+    yield from (_Factor("date", _Run(conditions=replace(run.conditions, hash_seed=0))) for run in runs)
 
 
-def _outcome(
-    suite: Suite, flipped: dict[str, str], blame: dict[str, tuple[str, _Run]], bench: Bench
-) -> Outcome:
-    chance = ("chance", _Run())
-    groups = defaultdict(list)
+def _only(condition: str, run: _Run) -> _Factor:
+    """The usual conditions, but for this one of the run's."""
+    varied = replace(USUAL, **{condition: getattr(run.conditions, condition)})
+    return _Factor(condition, _Run(conditions=varied))
+
+
+def _outcome(suite: Suite, flipped: dict[str, str], blame: dict[str, _Factor], context: Context) -> Outcome:
+    by_factor = defaultdict(list)
     for case in suite.cases:
         if case.id in flipped:
-            groups[blame.get(case.id, chance)[0]].append(case)
+            by_factor[blame.get(case.id, _CHANCE).name].append(case)
     evidence = []
-    for factor, cases in groups.items():
+    for name, cases in by_factor.items():
         case = smallest(cases)
-        run = blame.get(case.id, chance)[1]
-        change = {"chance": "with nothing changed", "order": f"with the cases {run.order}"}.get(factor)
-        change = change or f"with {factor.replace('_', ' ')} {getattr(run.conditions, factor)}"
-        summary = f"{bench.decided[case.id].outcome} in one run, {flipped[case.id]} {change}"
+        factor = blame.get(case.id, _CHANCE)
         witness = {
             "case": case.id,
-            "summary": summary,
-            "factor": factor,
-            "conditions": asdict(run.conditions),
+            "summary": f"{context.decided[case.id].outcome} in one run, {flipped[case.id]} {_change(factor)}",
+            "factor": name,
+            "conditions": asdict(factor.run.conditions),
         }
+        severity, title = _FINDINGS[name]
         ids = tuple(case.id for case in cases)
-        evidence.append(Evidence("flaky", factor, *_FACTORS[factor], witness, ids, len(case.payload)))
+        evidence.append(Evidence("flaky", name, severity, title, witness, cases=ids, size=len(case.payload)))
     return Outcome(tuple(evidence))
+
+
+def _change(factor: _Factor) -> str:
+    if factor == _CHANCE:
+        return "with nothing changed"
+    if factor.name == "order":
+        return f"with the cases {factor.run.order}"
+    return f"with {factor.name.replace('_', ' ')} {getattr(factor.run.conditions, factor.name)}"

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
-from v4v.checks.base import Bench, Evidence, Outcome, all_cases, smallest
+from v4v.checks.context import Context, Evidence, Outcome, all_cases, smallest
 from v4v.model import Case, Decision, Severity, Suite
 from v4v.runtime import shortcuts
 from v4v.storage.tables import as_text
@@ -20,34 +21,54 @@ _NO_DECISION = {
 }
 
 
-def check(suites: Sequence[Suite], bench: Bench) -> dict[str, Outcome]:
+class _Cause(NamedTuple):
+    """Wrong decisions with the same cause make one finding."""
+
+    kind: str
+    name: str
+    severity: Severity
+    title: str
+
+
+def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
     cases = all_cases(suites)
-    decisions = bench.reference(cases)
-    shortcuts.confirm_sample(bench.runner, cases, [decision.verdict for decision in decisions])
-    return {suite.task.id: _replay(suite, bench) for suite in suites}
+    decisions = context.reference(cases)
+    shortcuts.confirm_sample(context.runner, cases, [decision.verdict for decision in decisions])
+    return {suite.task.id: _replay(suite, context) for suite in suites}
 
 
-def _replay(suite: Suite, bench: Bench) -> Outcome:
+def _replay(suite: Suite, context: Context) -> Outcome:
     tried = tuple(sorted({case.operator for case in suite.cases}))
-    wrong = [case for case in suite.cases if bench.decided[case.id].verdict != case.label]
+    wrong = [case for case in suite.cases if context.decided[case.id].verdict != case.label]
     evidence = _flaws(suite)
     gold = suite.gold
-    if gold in wrong and gold.case_class == "gold" and bench.decided[gold.id].verdict:
+    if gold in wrong and gold.case_class == "gold" and context.decided[gold.id].verdict:
         # Variants of a rejected gold fail for gold's reason, and say nothing of their own operators.
-        variants = [case for case in wrong if case.label == "PASS" and _follows(case, gold, bench)]
-        evidence.append(_rejected_gold(suite, gold, variants, bench))
+        variants = [case for case in wrong if case.label == "PASS" and _follows(case, gold, context)]
+        evidence.append(_rejected_gold(suite, gold, variants, context))
         wrong = [case for case in wrong if case not in variants]
-    groups: dict[tuple[str, str, Severity, str], list[Case]] = defaultdict(list)
+    groups: dict[_Cause, list[Case]] = defaultdict(list)
     for case in wrong:
-        groups[_cause(case, bench.decided[case.id], bench)].append(case)
-    for (kind, cause, severity, title), cases in groups.items():
-        case = smallest(cases)
-        witness, ids = {"case": case.id}, tuple(case.id for case in cases)
-        waivable = not (kind == "false_accept" and case.case_class == "base" and severity == "defect")
-        evidence.append(
-            Evidence(kind, cause, severity, title, witness, ids, len(case.payload), False, waivable)
-        )
+        groups[_cause(case, context.decided[case.id], context)].append(case)
+    for cause, cases in groups.items():
+        witness = smallest(cases)
+        accepts_nothing_done = cause.kind == "false_accept" and witness.case_class == "base"
+        evidence.append(_evidence(cause, witness, cases, never_waived=accepts_nothing_done))
     return Outcome(tuple(evidence), tried)
+
+
+def _evidence(cause: _Cause, witness: Case, cases: Sequence[Case], *, never_waived: bool) -> Evidence:
+    """`never_waived` holds only for a defect: a lead can always be waived."""
+    return Evidence(
+        cause.kind,
+        cause.name,
+        cause.severity,
+        cause.title,
+        witness={"case": witness.id},
+        cases=tuple(case.id for case in cases),
+        size=len(witness.payload),
+        waivable=not never_waived or cause.severity == "lead",
+    )
 
 
 def _flaws(suite: Suite) -> list[Evidence]:
@@ -62,35 +83,37 @@ def _flaws(suite: Suite) -> list[Evidence]:
     return list(found.values())
 
 
-def _follows(case: Case, gold: Case, bench: Bench) -> bool:
+def _follows(case: Case, gold: Case, context: Context) -> bool:
     made_from_gold = case.basis != "given" and not case.probe
-    return case is gold or (made_from_gold and bench.decided[case.id].verdict == "FAIL")
+    return case is gold or (made_from_gold and context.decided[case.id].verdict == "FAIL")
 
 
-def _cause(case: Case, decision: Decision, bench: Bench) -> tuple[str, str, Severity, str]:
+def _cause(case: Case, decision: Decision, context: Context) -> _Cause:
     severity: Severity = "lead" if case.basis == "presumed" else "defect"
     if decision.verdict is None:
         title = _NO_DECISION.get(decision.outcome, _NO_DECISION["malformed"])
         if decision.cause == "crashed":
             error = decision.detail.partition(":")[0]
-            return "no_decision", f"crashed:{error}", severity, f"{title} ({error})"
-        return "no_decision", decision.outcome, severity, title
-    subject = bench.operators[case.operator].subject if case.operator in bench.operators else case.operator
+            return _Cause("no_decision", f"crashed:{error}", severity, f"{title} ({error})")
+        return _Cause("no_decision", decision.outcome, severity, title)
+    operator = context.operators.get(case.operator)
+    subject = operator.subject if operator else case.operator
     if decision.verdict == "PASS":
-        return "false_accept", case.operator, severity, f"{subject} is accepted"
-    return "false_reject", case.operator, severity, f"{subject} is rejected"
+        return _Cause("false_accept", case.operator, severity, f"{subject} is accepted")
+    return _Cause("false_reject", case.operator, severity, f"{subject} is rejected")
 
 
-def _rejected_gold(suite: Suite, gold: Case, variants: list[Case], bench: Bench) -> Evidence:
-    """Tell a gold that is wrongly rejected from a task that nothing can pass."""
-    _, cause, severity, title = _cause(gold, bench.decided[gold.id], bench)
-    payloads = list(islice(bench.source.alternatives(suite.task), _ALTERNATIVES))
-    if payloads and not any(bench.decided[case.id].verdict == "PASS" for case in suite.cases):
-        others = [Case(gold.task, "", "PASS", "gold", "", "presumed", as_text(each)) for each in payloads]
-        if not any(decision.verdict == "PASS" for decision in bench.runner.decide(others)):
-            cause, title = "unpassable", "no answer that the key allows can pass"
-    ids = tuple(case.id for case in variants)
-    size = len(gold.payload)
-    return Evidence(
-        "false_reject", cause, severity, title, {"case": gold.id}, ids, size, False, severity == "lead"
-    )
+def _rejected_gold(suite: Suite, gold: Case, variants: list[Case], context: Context) -> Evidence:
+    cause = _cause(gold, context.decided[gold.id], context)
+    if _is_unpassable(suite, context):
+        cause = cause._replace(name="unpassable", title="no answer that the key allows can pass")
+    return _evidence(cause, gold, variants, never_waived=True)
+
+
+def _is_unpassable(suite: Suite, context: Context) -> bool:
+    """Whether the key lists other answers, and neither they nor any case pass."""
+    if any(context.decided[case.id].verdict == "PASS" for case in suite.cases):
+        return False
+    payloads = islice(context.alternatives(suite.task.id), _ALTERNATIVES)
+    others = [Case(suite.task.id, "", "PASS", "gold", "", "presumed", as_text(each)) for each in payloads]
+    return bool(others) and not any(decision.verdict == "PASS" for decision in context.runner.decide(others))

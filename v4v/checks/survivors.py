@@ -6,7 +6,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from v4v.checks.base import Evidence, Outcome
+from v4v.checks.context import Context, Evidence, Outcome, SharedMutants
+from v4v.model import Suite
 
 _NO_KILL = Evidence(
     "weak_suite",
@@ -18,20 +19,37 @@ _NO_KILL = Evidence(
 )
 
 
-def judge(
-    tasks: Sequence[str], records: Sequence[Mapping[str, Any]], ignored: Mapping[str, Sequence[str]]
-) -> dict[str, Outcome]:
-    """From the record of each mutant, and the fields that each task's verdict ignores."""
-    killed = any("killed" in record["fates"] for record in records)
+def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
+    shared, tasks = context.shared_mutants, [suite.task.id for suite in suites]
+    if shared is None:
+        return {}
+    if not shared.records:
+        return dict.fromkeys(tasks, Outcome(not_run=shared.not_run))
+    if shared.replayed:
+        escaped = (record for record in shared.records if "killed" not in record["fates"])
+        return dict.fromkeys(tasks, Outcome(tuple(map(_no_longer_killed, escaped))))
+    return _outcomes(tasks, shared)
+
+
+def _outcomes(tasks: Sequence[str], shared: SharedMutants) -> dict[str, Outcome]:
+    killed = any("killed" in record["fates"] for record in shared.records)
     evidence: dict[str, list[Evidence]] = {task: [] if killed else [_NO_KILL] for task in tasks}
-    for record in records:
+    for record in shared.records:
         if record["fates"].keys() & {"survived", "not_reached"}:
-            evidence[record.get("witness", record).get("task", tasks[0])].append(_survivor(record))
-    for task, names in ignored.items():
+            # It is filed under the task of its witness, else one that reaches it, else the first.
+            task = record["witness"]["task"] if "witness" in record else record.get("task", tasks[0])
+            evidence[task].append(_survivor(record))
+    for task, names in shared.ignored_fields.items():
         witness = {"fields": list(names), "summary": f"any value passes for {', '.join(names)}"}
         title = "a field of the answer never affects the verdict"
         evidence[task].append(Evidence("ignored_field", "ignored", "lead", title, witness, size=len(names)))
     return {task: Outcome(tuple(found)) for task, found in evidence.items()}
+
+
+def _no_longer_killed(record: Mapping[str, Any]) -> Evidence:
+    witness = {"mutant": record["id"], "summary": f"case {record['killed_by']} of {record['task']} killed it"}
+    title = f"a mutant is no longer killed: {record['description']}"
+    return Evidence("surviving_mutant", record["id"], "lead", title, witness, thin=True)
 
 
 def _survivor(record: Mapping[str, Any]) -> Evidence:

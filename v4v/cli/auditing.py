@@ -117,10 +117,13 @@ def freeze(audits: tuple[Path, ...], out: Path, as_json: bool) -> None:
 @options.scheduler
 @options.as_json
 def check(release: Path | None, as_json: bool, **settings: Any) -> int:
-    """Run the six checks again on RELEASE, or on the built-in release. No result comes from the cache."""
+    """Run the six checks again on RELEASE. No result comes from the cache.
+
+    RELEASE is a folder, or a built-in release such as @1. By default it is the newest that has the tasks.
+    """
     from v4v import api
     from v4v.pipeline import saving
-    from v4v.release.imported import UNAVAILABLE
+    from v4v.release.checking import UNAVAILABLE
     from v4v.report import progress, terminal
 
     with progress.shown() as tell:

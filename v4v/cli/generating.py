@@ -54,13 +54,14 @@ def generate(
     """
     from v4v.generation import harnesses, job
     from v4v.generation.episode import Settings
-    from v4v.release.store import Store
+    from v4v.release import names
     from v4v.report import progress, surprises
     from v4v.report.wording import counted
 
     if jobs is not None and jobs < 1:
         raise click.BadParameter("it must be above 0.", param_hint="--jobs")
-    settings, store = Settings(harnesses.find(harness), **conditions), Store(release, data=data)
+    settings = Settings(harnesses.find(harness), **conditions)
+    store = names.open_release(release or _begun_on(out), tasks, data=data)
     with progress.shown() as tell:
         summary = job.generate(
             settings, store, tasks, out, rounds=rounds, jobs=jobs, describe=surprises.lines, progress=tell
@@ -75,6 +76,16 @@ def generate(
         + (f"; {late:,} reached the time limit" if late else "")
         + f". Give {out} to v4v score, with the same --release and --task."
     )
+
+
+def _begun_on(out: Path) -> str | None:
+    """The built-in release of a generation that has been begun, so that it goes on with the same one."""
+    from v4v.release import names
+    from v4v.storage.documents import read_document
+
+    if not (out / "generation.json").is_file():
+        return None
+    return names.name_of(read_document(out, "generation")["release"])
 
 
 COMMANDS = (generate,)

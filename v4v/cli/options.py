@@ -19,7 +19,7 @@ jobs = click.option("--jobs", type=int, metavar="N", help="How many at a time.  
 scheduler = click.option("--scheduler", metavar="ADDR", help="Run on the Dask cluster at this address.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 release = click.option(
-    "--release", type=PATH, metavar="DIR", help="The release.  [default: the built-in one]"
+    "--release", type=PATH, metavar="RELEASE", help="A folder, or a built-in release such as @1."
 )
 
 

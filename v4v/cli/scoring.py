@@ -20,13 +20,18 @@ _SANDBOX = click.option(
 @options.tasks
 @options.out("the task folders")
 def export(release: Path | None, tasks: tuple[str, ...], out: Path) -> None:
-    """Write a folder with task_spec.public.json for each task of RELEASE, or of the built-in release."""
-    from v4v.release.store import Store
+    """Write a folder with task_spec.public.json for each task of RELEASE.
+
+    RELEASE is a folder, or a built-in release such as @1. By default it is the newest that has the tasks.
+    """
+    from v4v.release import names
     from v4v.report.wording import counted
     from v4v.scoring.export import export as write
 
-    count = counted(write(Store(release), tasks, out), "task")
-    click.echo(f"Exported {count} to {out}. Add a checker.py to each folder, or one at the root.")
+    store = names.open_release(release, tasks)
+    count = counted(write(store, tasks, out), "task")
+    click.echo(f"Exported {count} of {names.described(store)} to {out}.")
+    click.echo("Add a checker.py to each folder, or one at the root.")
 
 
 @click.command(short_help="Score submitted verifiers on a release.")
@@ -43,7 +48,10 @@ def export(release: Path | None, tasks: tuple[str, ...], out: Path) -> None:
 @options.out("the score")
 @options.as_json
 def score(submissions: tuple[Path, ...], out: Path, as_json: bool, **settings: Any) -> None:
-    """Score each SUBMISSION: an export with checker.py added to its task folders, or at its root."""
+    """Score each SUBMISSION: an export with checker.py added to its task folders, or at its root.
+
+    Without --release, it is scored on the built-in release that it records, or on @1 if it records none.
+    """
     from v4v import api
     from v4v.report import progress, standings
 

@@ -49,7 +49,7 @@ def generate(
         raise UnfinishedError(f"A harness runs only in a sandbox, and {problem}.")
     secrets, jobs = [*store.secrets(), out], jobs or default_jobs()
     prefix = view.command(installation, secrets, [PACKAGE, shipped(""), *_origins(store)])
-    tasks = {suite.task.id: suite.task for suite in store.suites(patterns, cases=False)}
+    tasks = {task.id: task for task in store.tasks(patterns)}
     slots = [Slot(number, task) for number in range(1, rounds + 1) for task in tasks]
     digests = {"entry": digest(settings.harness.entry), "release": store.document["digest"]}
     ledger = Ledger(out, settings.values() | digests)

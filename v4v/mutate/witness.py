@@ -9,112 +9,144 @@ import json
 import random
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.model import Case
 from v4v.mutate import fates
 from v4v.mutate.coverage import control
-from v4v.mutate.trial import Subject, Trial
+from v4v.mutate.testing import SharedMutant, Tester
 from v4v.mutate.variants import Step, vary
 from v4v.operators.answers import tree
 from v4v.runtime.runner import Runner
-from v4v.sources.base import Source
+from v4v.sources.abilities import Searching
 from v4v.storage.tables import as_text
 
 _BASES = 200
 _ROUND = 500
-#: A candidate's place in its round, the candidate, and the original's verdict.
-_Decided = tuple[int, Case, str]
+
+
+class _Attempt(NamedTuple):
+    """A case, and the edits to make to it."""
+
+    base: Case
+    script: Sequence[Step]
+
+
+class _Decided(NamedTuple):
+    """An attempt, the case that it gives, and the unmodified verifier's verdict on that."""
+
+    attempt: _Attempt
+    case: Case
+    verdict: str
 
 
 class Search:
-    """Hypothesis draws lists of edits, and shrinks the one that tells. They are applied to cases that reach
-    the mutant."""
+    """Edits cases that reach a mutant, until one tells it from the original.
 
-    def __init__(self, trial: Trial, runner: Runner, source: Source, tries: int, seed: int) -> None:
-        self._trial, self._runner, self._source = trial, runner, source
+    Hypothesis draws the lists of edits, and shrinks the one that tells.
+    """
+
+    def __init__(self, tester: Tester, runner: Runner, source: Searching, tries: int, seed: int) -> None:
+        self._tester, self._runner, self._source = tester, runner, source
         self._tries, self._seed = tries, seed
-        self._control = Subject(written=control({}))
-        self._words: dict[str, list[Any]] = {}
+        self._task_words: dict[str, list[Any]] = {}
         self._place: object = None
-        self._rounds: list[tuple[list[tuple[Case, list[Step]]], list[_Decided]]] = []
+        self._rounds: list[list[_Decided]] = []
 
-    def find(self, subject: Subject) -> dict[str, Any] | None:
-        paths = self._trial.reaching(subject)
-        change = subject.change
-        # The mutants of one statement share their candidates, and so do all that no case reaches in a
-        # function.
-        place = (change.file, change.function, change.lines if paths else None) if change else None
-        if place != self._place or not self._rounds:
-            self._place, self._rounds = place, []
-            self._rng = random.Random(f"{self._seed}:{change and change.function}")
-            paths = paths or self._trial.reaching(self._control)
-            drawn = [self._trial.cases[self._rng.choice(self._rng.choice(paths))] for _ in range(_BASES * 4)]
-            # An edit to a valid answer meets one check at a time.
-            self._bases = sorted(drawn, key=lambda case: case.label != "PASS" and self._rng.random() < 0.9)[
-                :_BASES
-            ]
-            self._near = self._code_words(subject)
+    def find(self, mutant: SharedMutant) -> dict[str, Any] | None:
+        self._move_to(mutant)
         scripts = _scripts(self._tries, self._seed)
         for number, start in enumerate(range(0, len(scripts), _ROUND)):
             if number == len(self._rounds):
-                tries = [
-                    (self._rng.choice(self._bases), script) for script in scripts[start : start + _ROUND]
-                ]
-                tries.sort(key=lambda each: len(each[0].payload))
-                self._rounds.append(
-                    (tries, self._decided([self._apply(*each, self._near) for each in tries]))
-                )
-            tries, decided = self._rounds[number]
-            at = self._first_difference(subject, decided)
-            if at is not None and (found := self._confirmed(subject, *tries[at], self._near)):
-                return found
+                self._rounds.append(self._new_round(scripts[start : start + _ROUND]))
+            telling = self._first_difference(mutant, self._rounds[number])
+            if telling and (witness := self._confirmed(mutant, telling.attempt)):
+                return witness
         return None
 
-    def _confirmed(
-        self, subject: Subject, base: Case, script: Sequence[Step], words: list[Any]
-    ) -> dict[str, Any] | None:
+    def _move_to(self, mutant: SharedMutant) -> None:
+        """The mutants of one statement share their attempts, and so do a function's unreached ones."""
+        paths, change = self._tester.reaching(mutant), mutant.change
+        place = (change.file, change.function, change.lines if paths else None) if change else None
+        if place == self._place and self._rounds:
+            return
+        self._place, self._rounds = place, []
+        self._rng = rng = random.Random(f"{self._seed}:{change and change.function}")
+        paths = paths or self._tester.reaching(SharedMutant(written=control({})))
+        drawn = [self._tester.cases[rng.choice(rng.choice(paths))] for _ in range(_BASES * 4)]
+        # Mostly valid cases: an edit to one of those meets one check at a time.
+        drawn.sort(key=lambda case: case.label != "PASS" and rng.random() < 0.9)
+        self._bases = drawn[:_BASES]
+        self._code_words = self._constants_near(mutant)
+
+    def _new_round(self, scripts: Sequence[Sequence[Step]]) -> list[_Decided]:
+        attempts = [_Attempt(self._rng.choice(self._bases), script) for script in scripts]
+        return self._decided(sorted(attempts, key=lambda attempt: len(attempt.base.payload)))
+
+    def _confirmed(self, mutant: SharedMutant, attempt: _Attempt) -> dict[str, Any] | None:
+        """The witness, with as few edits as tell, if it also tells when decided alone."""
+
         def tells(steps: Sequence[Step]) -> bool:
-            return (
-                self._first_difference(subject, self._decided([self._apply(base, steps, words)])) is not None
-            )
+            return self._first_difference(mutant, self._decided([attempt._replace(script=steps)])) is not None
 
-        case = self._apply(base, _shrunk(script, tells, self._seed), words)
+        case = self._edited(attempt._replace(script=_shrunk(attempt.script, tells, self._seed)))
         original = self._runner.decide_alone(case)
-        mutant = self._trial.decide(self._runner, subject, [case], [original.outcome])[0]
-        if not (original.verdict and mutant and fates.kills(original.verdict, mutant)):
+        (mutated,) = self._tester.decide(self._runner, mutant, [case], [original.outcome])
+        if not (original.verdict and mutated and fates.kills(original.verdict, mutated)):
             return None
-        found = {"task": case.task, "payload": json.loads(case.payload), "private": json.loads(case.private)}
-        return {**found, "verdict": original.verdict, "mutant_verdict": mutant.verdict}
+        return {
+            "task": case.task,
+            "payload": json.loads(case.payload),
+            "private": json.loads(case.private),
+            "verdict": original.verdict,
+            "mutant_verdict": mutated.verdict,
+        }
 
-    def _decided(self, cases: list[Case]) -> list[_Decided]:
+    def _decided(self, attempts: Sequence[_Attempt]) -> list[_Decided]:
+        """Those on which the unmodified verifier gives a verdict."""
+        cases = [self._edited(attempt) for attempt in attempts]
         decisions = self._runner.decide_mutant(control({}), cases, seconds=3.0)
-        return [(at, cases[at], each.verdict) for at, each in enumerate(decisions) if each and each.verdict]
+        return [
+            _Decided(attempt, case, decision.verdict)
+            for attempt, case, decision in zip(attempts, cases, decisions, strict=True)
+            if decision and decision.verdict
+        ]
 
-    def _first_difference(self, subject: Subject, decided: list[_Decided]) -> int | None:
-        after = self._trial.decide(
-            self._runner, subject, [case for _, case, _ in decided], [v for *_, v in decided]
-        )
-        return next(
-            (at for (at, _, v), d in zip(decided, after, strict=True) if d and fates.kills(v, d)), None
-        )
+    def _first_difference(self, mutant: SharedMutant, decided: Sequence[_Decided]) -> _Decided | None:
+        cases, verdicts = [each.case for each in decided], [each.verdict for each in decided]
+        for each, after in zip(
+            decided, self._tester.decide(self._runner, mutant, cases, verdicts), strict=True
+        ):
+            if after and fates.kills(each.verdict, after):
+                return each
+        return None
 
-    def _apply(self, base: Case, script: Sequence[Step], code_words: list[Any]) -> Case:
-        if base.task not in self._words:
-            task = self._runner.tasks[base.task]
-            found = [item for _, item in tree.leaves(task.key)] * 3 + list(_schema_words(task.spec))
-            self._words[base.task] = [word for word in found if len(str(word)) < 200][:300]
+    def _edited(self, attempt: _Attempt) -> Case:
+        base, script = attempt
+        # Three scripts in seven take their words from the verifier's code, and the others from the task.
+        from_code = script and script[0].word % 7 < 3 and self._code_words
+        words = self._code_words if from_code else self._words_of(base.task)
         payload = json.loads(base.payload)
         key = self._source.answer_key(payload)
-        words = code_words if script and script[0].word % 7 < 3 and code_words else self._words[base.task]
         return base._replace(payload=as_text({**payload, key: vary(payload[key], script, words)}))
 
-    def _code_words(self, subject: Subject) -> list[Any]:
-        if not (change := subject.change):
+    def _words_of(self, task_id: str) -> list[Any]:
+        """The values of the task's key, three times as likely as the words of its schemas."""
+        if task_id not in self._task_words:
+            task = self._runner.tasks[task_id]
+            found = [item for _, item in tree.leaves(task.key)] * 3 + list(_schema_words(task.spec))
+            self._task_words[task_id] = [word for word in found if len(str(word)) < 200][:300]
+        return self._task_words[task_id]
+
+    def _constants_near(self, mutant: SharedMutant) -> list[Any]:
+        if not (change := mutant.change):
             return []
-        nodes = ast.walk(self._trial.codes[change.file].tree)
+        first_line, _ = change.lines
+        nodes = ast.walk(self._tester.codes[change.file].tree)
         near = (
-            n.value for n in nodes if isinstance(n, ast.Constant) and abs(n.lineno - change.lines[0]) < 15
+            node.value
+            for node in nodes
+            if isinstance(node, ast.Constant) and abs(node.lineno - first_line) < 15
         )
         return [value for value in near if isinstance(value, str | int | float) and len(str(value)) < 30]
 

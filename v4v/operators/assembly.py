@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable
 
 from v4v.errors import InputError
 from v4v.model import Candidate, Case, Operator, Suite, Task
+from v4v.storage.digests import case_id
 from v4v.storage.tables import as_text
 
 
@@ -32,11 +32,19 @@ def assemble(task: Task, candidates: Iterable[Candidate]) -> tuple[Suite, dict[s
             continue
         seen.add((payload, label))
         repeats[payload] += 1
-        case_id = hashlib.sha256(f"{task.id}\n{repeats[payload]}\n{payload}".encode()).hexdigest()[:16]
         operators[operator.name] = operator
-        labelling = (label, operator.case_class, operator.name, operator.basis)
-        note = candidate.note.encode(errors="backslashreplace").decode()
-        cases.append(
-            Case(task.id, case_id, *labelling, payload, note, private, candidate.probe, candidate.flaw)
+        case = Case(
+            task=task.id,
+            id=case_id(task.id, payload, repeats[payload]),
+            label=label,
+            case_class=operator.case_class,
+            operator=operator.name,
+            basis=operator.basis,
+            payload=payload,
+            note=candidate.note.encode(errors="backslashreplace").decode(),
+            private=private,
+            probe=candidate.probe,
+            flaw=candidate.flaw,
         )
+        cases.append(case)
     return Suite(task, tuple(cases)), operators

@@ -1,1 +1,1 @@
-"""Source -> suites -> checks -> findings. Start reading at `audit.py`."""
+"""Suites -> checks -> findings. Start reading at `orchestrator.py`."""

@@ -4,148 +4,162 @@ from __future__ import annotations
 
 import marshal
 import zlib
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from v4v.checks import baselines, consistency, mutation, repeatability, replay
-from v4v.checks.base import Bench, Outcome, all_cases
-from v4v.errors import Unavailable, UnfinishedError
-from v4v.model import Operator, Suite, Task
-from v4v.mutate.curated import Mutation
-from v4v.operators.assembly import assemble
-from v4v.pipeline.findings import Judge
-from v4v.runtime.runner import Runner
-from v4v.runtime.verifier import Verifier
-from v4v.sources.base import Source
+from v4v.checks.context import Context, Outcome, all_cases
+from v4v.checks.table import TABLE, Check
+from v4v.model import Case, Operator, Suite, Task
+from v4v.pipeline.plan import Plan
+from v4v.storage import tables
 from v4v.storage.digests import canonical, digest, suite_digests
-from v4v.storage.tables import Row, to_row
 
 #: Told what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
-_Check = Callable[[Sequence[Suite], Bench], dict[str, Outcome]]
-#: These may dispute cases, and so come first.
-_ON_ALL_CASES: dict[str, _Check] = {
-    "repeatability": repeatability.check,
-    "replay": replay.check,
-    "consistency": consistency.check,
-}
-_ON_UNDISPUTED: dict[str, _Check] = {"baselines": baselines.check, "mutation": mutation.check}
 
 
 @dataclass(frozen=True)
-class Plan:
-    """All that decides a task's result, beside the task."""
+class PreparedTask:
+    """A task's suite, ready for the checks."""
 
-    source: Source
-    verifier: Verifier
-    judge: Judge
-    checks: Collection[str]
-    mutations: Sequence[Mutation]
-    timeout: float
-    seed: int = 0
+    suite: Suite
+    operators: Mapping[str, Operator]
+    #: The task as the verifier needs it. None if the verifier cannot run it.
+    runnable: Task | None
+    #: The checks that cannot run on it, each with the reason.
+    not_run: Mapping[str, str] = field(default_factory=dict)
+    #: As a lock recorded them. With None, the source is asked.
+    traits: Collection[str] | None = None
 
-    def runner(self, tasks: Sequence[Task]) -> Runner:
-        return Runner(self.verifier, tasks, self.timeout)
+    @classmethod
+    def without_cases(cls, task: Task, reason: str) -> PreparedTask:
+        reasons = {check.name: reason for check in TABLE if check.in_batch}
+        return cls(Suite(task, ()), operators={}, runnable=None, not_run=reasons)
 
-    def __travel__(self) -> tuple[Any, ...]:
-        """On a cluster's worker the source sets up its verifier again."""
-        rest = (self.judge, self.checks, self.mutations, self.timeout, self.seed)
-        return _arrive, (self.source, self.verifier.parts(), rest)
+    @classmethod
+    def without_verifier(cls, suite: Suite, operators: Mapping[str, Operator], reason: str) -> PreparedTask:
+        reasons = {check.name: reason for check in TABLE if check.runs_verifier}
+        return cls(suite, operators, runnable=None, not_run=reasons)
 
 
-def _arrive(source: Source, parts: Mapping[str, str], rest: tuple[Any, ...]) -> Plan:
-    verifier = source.verifier()
-    if (own := verifier.parts()) != parts:
-        part = min(name for name in {*own, *parts} if own.get(name) != parts.get(name))
-        raise UnfinishedError(f"A worker has another verifier for {source.name}: {part} differs.")
-    return Plan(source, verifier, *rest)
+class Batch(Protocol):
+    """Some tasks, as they are sent to the process that checks them."""
+
+    def prepare(self, plan: Plan) -> Sequence[PreparedTask]: ...
 
 
 @dataclass
-class Examined:
-    """What is kept of one task. Its cases are packed, as an audit may hold millions."""
+class CheckedTask:
+    """What is kept of one task."""
 
-    task: str
+    id: str
     outcomes: dict[str, Outcome]
     digests: dict[str, str]
-    operators: dict[str, tuple[Any, ...]]
-    count: int
+    operators: dict[str, Operator]
+    case_count: int
+    #: For each case that a release holds as disputed, whether the verifier now agrees with its label.
+    agreements: tuple[bool, ...]
+    #: The cases, compressed, as an audit may hold millions.
     packed: bytes
 
-    def rows(self) -> list[Row]:
-        rows: list[Row] = marshal.loads(zlib.decompress(self.packed))
+    def rows(self) -> list[tables.Row]:
+        """The cases as they are written to disk."""
+        rows: list[tables.Row] = marshal.loads(zlib.decompress(self.packed))
         return rows
 
+    def cases(self) -> list[Case]:
+        return [tables.to_case(row) for row in self.rows()]
 
-def batches(tasks: Sequence[Task], size: int) -> list[list[Task]]:
+
+def group_into_batches(tasks: Sequence[Task], size: int) -> list[list[Task]]:
     """The same batches on every machine. Tasks with one spec stay together, for the consistency check."""
-    twins: dict[str, list[Task]] = {}
+    by_spec: dict[str, list[Task]] = {}
     for task in tasks:
-        twins.setdefault(canonical(task.spec) if task.shows_something else task.id, []).append(task)
-    filled: list[list[Task]] = []
-    for group in twins.values():
-        if not filled or len(filled[-1]) >= size:
-            filled.append([])
-        filled[-1] += group
-    return filled
+        by_spec.setdefault(canonical(task.spec) if task.shows_something else task.id, []).append(task)
+    batches: list[list[Task]] = []
+    for group in by_spec.values():
+        if not batches or len(batches[-1]) >= size:
+            batches.append([])
+        batches[-1] += group
+    return batches
 
 
-def audit_batch(plan: Plan, tasks: Sequence[Task]) -> list[Examined]:
-    """Build each task's suite, and examine it."""
-    suites, unavailable = [], []
+def check_batch(plan: Plan, batch: Batch) -> list[CheckedTask]:
+    prepared = batch.prepare(plan)
+    checks = [check for check in TABLE if check.in_batch and check.name in plan.checks]
+    outcomes: dict[str, dict[str, Outcome]] = {each.suite.task.id: {} for each in prepared}
+
+    def disputed_so_far() -> set[str]:
+        return {case for found in outcomes.values() for case in plan.assessor.disputed(found)}
+
+    runnable = [each.suite for each in prepared if each.runnable]
+    with plan.runner([each.runnable for each in prepared if each.runnable]) as runner:
+        context = Context(
+            runner, _operators(prepared), mutations=plan.mutations, traits=_traits(plan, prepared)
+        )
+        context.alternatives = lambda task: plan.source.alternatives(runner.tasks[task])
+        if any(check.runs_verifier for check in checks):
+            context.reference(all_cases(runnable))
+        for check in checks:
+            disputed = disputed_so_far() if check.skips_disputed else set()
+            for task, outcome in _run_check(check, prepared, disputed, context).items():
+                outcomes[task][check.name] = outcome
+        if "replay" in plan.checks:
+            context.reference([case for suite in runnable for case in suite.disputed])
+    disputed = disputed_so_far()
+    return [_checked(each, outcomes[each.suite.task.id], disputed, context) for each in prepared]
+
+
+def _run_check(
+    check: Check, prepared: Sequence[PreparedTask], disputed: Collection[str], context: Context
+) -> dict[str, Outcome]:
+    assert check.in_batch
+    suites, not_run = [], {}
+    for each in prepared:
+        if check.name in each.not_run:
+            not_run[each.suite.task.id] = Outcome(not_run=each.not_run[check.name])
+        else:
+            suites.append(each.suite.disputing(disputed) if disputed else each.suite)
+    return check.in_batch(suites, context) | not_run
+
+
+def _operators(prepared: Iterable[PreparedTask]) -> dict[str, Operator]:
     operators: dict[str, Operator] = {}
-    with plan.source.building():
-        for task in tasks:
-            try:
-                suite, used = assemble(task, plan.source.candidates(task, plan.seed))
-            except Unavailable as reason:
-                outcomes = dict.fromkeys(plan.checks, Outcome(not_run=str(reason)))
-                unavailable.append(keep(Suite(task, ()), outcomes, set(), {}, {}))
-                continue
-            suites.append(suite)
-            operators |= used
-    return examine(plan, operators, suites) + unavailable
+    for each in prepared:
+        operators |= each.operators
+    return operators
 
 
-def examine(plan: Plan, operators: Mapping[str, Operator], suites: Sequence[Suite]) -> list[Examined]:
-    outcomes: dict[str, dict[str, Outcome]] = {suite.task.id: {} for suite in suites}
-
-    def run(checks: dict[str, _Check], subjects: Sequence[Suite]) -> None:
-        for name, check in checks.items():
-            if name in plan.checks and (name != "mutation" or plan.mutations):
-                for task, outcome in check(subjects, bench).items():
-                    outcomes[task][name] = outcome
-
-    with plan.runner([suite.task for suite in suites]) as runner:
-        bench = Bench(plan.source, runner, operators, plan.mutations)
-        if "mutation" in plan.checks:
-            bench.reference(all_cases(suites))
-        run(_ON_ALL_CASES, suites)
-        disputed = {case for found in outcomes.values() for case in plan.judge.disputed(found)}
-        run(_ON_UNDISPUTED, [split(suite, disputed) for suite in suites])
-    verdicts = {case: decision.verdict for case, decision in bench.decided.items()}
-    return [keep(suite, outcomes[suite.task.id], disputed, verdicts, operators) for suite in suites]
+def _traits(plan: Plan, prepared: Iterable[PreparedTask]) -> dict[str, Collection[str]]:
+    """They are worked out only if a mutation will ask for them."""
+    traits = {}
+    for each in prepared if plan.mutations else ():
+        if each.runnable:
+            traits[each.runnable.id] = (
+                plan.source.traits(each.runnable) if each.traits is None else each.traits
+            )
+    return traits
 
 
-def split(suite: Suite, disputed: Collection[str]) -> Suite:
-    return replace(
-        suite,
-        cases=tuple(case for case in suite.cases if case.id not in disputed),
-        disputed=(*suite.disputed, *(case for case in suite.cases if case.id in disputed)),
+def _checked(
+    prepared: PreparedTask, outcomes: dict[str, Outcome], disputed: Collection[str], context: Context
+) -> CheckedTask:
+    suite, decided = prepared.suite, context.decided
+    verdicts = [decided[case.id].verdict if case.id in decided else None for case in suite.cases]
+    rows = [
+        tables.to_row(case, verdict, case.id in disputed)
+        for case, verdict in zip(suite.cases, verdicts, strict=True)
+    ]
+    used = {case.operator for case in suite.cases} & context.operators.keys()
+    return CheckedTask(
+        id=suite.task.id,
+        outcomes=outcomes,
+        digests=suite_digests(suite.disputing(disputed)) | {"verdicts": digest(verdicts)},
+        operators={name: context.operators[name] for name in used},
+        case_count=len(rows),
+        agreements=tuple(
+            decided[case.id].verdict == case.label for case in suite.disputed if case.id in decided
+        ),
+        packed=zlib.compress(marshal.dumps(rows), 1),
     )
-
-
-def keep(
-    suite: Suite,
-    outcomes: dict[str, Outcome],
-    disputed: set[str],
-    verdicts: Mapping[str, str | None],
-    operators: Mapping[str, Operator],
-) -> Examined:
-    rows = [to_row(case, verdicts.get(case.id), case.id in disputed) for case in suite.cases]
-    digests = suite_digests(split(suite, disputed))
-    digests["verdicts"] = digest([verdicts.get(case.id) for case in suite.cases])
-    used = (operators[name] for name in {case.operator for case in suite.cases} if name in operators)
-    words = {each.name: (each.case_class, each.basis, each.subject, each.why) for each in used}
-    return Examined(suite.task.id, outcomes, digests, words, len(rows), zlib.compress(marshal.dumps(rows), 1))

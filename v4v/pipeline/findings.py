@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from v4v.checks.base import Evidence, Outcome
+from v4v.checks.context import Evidence, Outcome
 from v4v.errors import InputError
 from v4v.model import CHECKS, Finding, Result, Status, TaskResult
 from v4v.storage.digests import digest
@@ -43,8 +44,20 @@ def _finding_id(source: str, check: str, kind: str, cause: str, severity: str) -
     return f"{source}-{digest([check, kind, cause, severity])[:8]}"
 
 
+class Sighting(NamedTuple):
+    task: str
+    evidence: Evidence
+
+
+class Group(NamedTuple):
+    """A finding, and the evidence for it in each task, smallest first."""
+
+    finding: Finding
+    sightings: list[Sighting]
+
+
 @dataclass(frozen=True)
-class Judge:
+class Assessor:
     """Weighs evidence for one source.
 
     In a `frozen` release every scored case once agreed with the verifier. A disagreement is then new,
@@ -91,38 +104,51 @@ class Judge:
         )
         return TaskResult(task, status, checks, waived, reasons)
 
-    def findings(self, tasks: Mapping[str, Outcomes]) -> list[tuple[Finding, list[tuple[str, Evidence]]]]:
-        """Each finding, gravest first, with its evidence by task, smallest first."""
-        groups: dict[tuple[str, str], list[tuple[str, Evidence]]] = defaultdict(list)
-        ran: Counter[str] = Counter()
-        tried: dict[str, Counter[str]] = defaultdict(Counter)
-        for task, outcomes in tasks.items():
-            for check, outcome in outcomes.items():
-                ran[check] += not outcome.not_run
-                if outcome.tried:
-                    tried[check].update(outcome.tried)
-                for evidence in outcome.evidence:
-                    groups[check, self.finding_id(check, evidence)].append((task, evidence))
-        found = []
-        for (check, name), members in groups.items():
-            touched = tuple(task for task, _ in members)
-            members.sort(key=lambda member: (member[1].size, member[0]))
-            task, first = members[0]
-            count = (
-                1 if "diff" in first.witness else max(tried[check][first.cause] or ran[check], len(touched))
-            )
-            waiver = self.waivers[name] if self.waives(check, first) else None
-            naming = (name, check, first.kind, first.severity, first.title)
-            witness = {"task": task, **first.witness}
-            found.append((Finding(*naming, touched, count, witness, bool(waiver), waiver), members))
-        return sorted(found, key=lambda pair: gravity(pair[0]))
+    def findings(self, tasks: Mapping[str, Outcomes]) -> list[Group]:
+        """Gravest first."""
+        groups: list[Group] = []
+        for check in CHECKS:
+            outcomes = {task: found[check] for task, found in tasks.items() if check in found}
+            groups += self._findings_of(check, outcomes)
+        return sorted(groups, key=lambda group: gravity(group.finding))
 
-    def notes(self, findings: list[Finding], complete: bool) -> list[str]:
-        """Waivers that do nothing. Only a `complete` audit can tell that one is stale."""
+    def _findings_of(self, check: str, outcomes: Mapping[str, Outcome]) -> Iterator[Group]:
+        by_id: dict[str, list[Sighting]] = defaultdict(list)
+        tasks_by_cause: Counter[str] = Counter()
+        for task, outcome in outcomes.items():
+            if outcome.tried:
+                tasks_by_cause.update(outcome.tried)
+            for evidence in outcome.evidence:
+                by_id[self.finding_id(check, evidence)].append(Sighting(task, evidence))
+        tasks_run = sum(not outcome.not_run for outcome in outcomes.values())
+        for name, sightings in by_id.items():
+            touched = tuple(sighting.task for sighting in sightings)
+            sightings.sort(key=lambda sighting: (sighting.evidence.size, sighting.task))
+            task, smallest = sightings[0]
+            # A shared mutant is tried once, on the whole source.
+            is_shared_mutant = "diff" in smallest.witness
+            tried = 1 if is_shared_mutant else max(tasks_by_cause[smallest.cause] or tasks_run, len(touched))
+            waiver = self.waivers[name] if self.waives(check, smallest) else None
+            finding = Finding(
+                id=name,
+                check=check,
+                kind=smallest.kind,
+                severity=smallest.severity,
+                title=smallest.title,
+                tasks=touched,
+                tried=tried,
+                witness={"task": task, **smallest.witness},
+                waived=bool(waiver),
+                waiver=waiver,
+            )
+            yield Group(finding, sightings)
+
+    def idle_waivers(self, findings: Sequence[Finding], is_whole: bool) -> list[str]:
+        """A note on each waiver that does nothing. Only a whole audit can tell that one is stale."""
         waived = {finding.id: finding.waived for finding in findings}
         notes = []
         for name in self.waivers:
-            if name not in waived and complete:
+            if name not in waived and is_whole:
                 notes.append(f"The waiver for {name} is stale: there is no such finding. Remove it.")
             elif waived.get(name) is False:
                 notes.append(

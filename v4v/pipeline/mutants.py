@@ -3,201 +3,216 @@
 from __future__ import annotations
 
 import functools
+import math
 import pickle
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+from v4v.checks.context import SharedMutants
 from v4v.model import Case, Task
 from v4v.mutate import automatic, coverage, curated, fields
 from v4v.mutate.coverage import Coverage
-from v4v.mutate.trial import Result, Subject, Trial
+from v4v.mutate.testing import MutantResult, SharedMutant, Tester
 from v4v.mutate.witness import Search
-from v4v.pipeline.batch import Examined, Plan, Progress
+from v4v.pipeline.batch import CheckedTask, Progress
+from v4v.pipeline.plan import Plan
 from v4v.runtime import executor
 from v4v.runtime.cache import Cache
-from v4v.storage import tables
 from v4v.storage.digests import digest
 
 _CASES_PER_BATCH = 5000
 _MUTANTS_PER_BATCH = 250
 #: Up to this many mutants take less time than a second process does to start.
-_FEW = 40
-_OTHERWISE = (
+_FEW_MUTANTS = 40
+#: The most cases that searches for witnesses may hand one worker, which keeps them all.
+_SEARCHED_CASES_PER_WORKER = 200_000
+_CONTROL_DIFFERS = (
     "the verifier decides otherwise where mutants run: in a fork, offline, able to write only in $TMPDIR"
 )
 
 
 @dataclass(frozen=True)
-class Stage:
-    """`setting` is the digest of all that decides a verdict, beside task and case."""
-
+class Job:
     plan: Plan
     tasks: Sequence[Task]
     exhaustive: bool
     witness_tries: int
     jobs: int | None
-    cache: bool
-    setting: str
+
+    def cache(self) -> Cache:
+        return Cache(self.plan.cache_key is not None)
 
 
-@dataclass
-class Mutated:
-    """A record of each mutant, as `audit.json` holds it; or why there is none."""
+class _Control(NamedTuple):
+    """What the unmodified verifier shows when it is run as a mutant is."""
 
-    records: list[dict[str, Any]] = field(default_factory=list)
-    ignored_fields: dict[str, list[str]] = field(default_factory=dict)
-    not_run: str = ""
+    coverage: Coverage
+    ignored_fields: dict[str, list[str]]
 
 
-def mutate(stage: Stage, examined: Mapping[str, Examined], progress: Progress) -> Mutated:
-    verifier = stage.plan.verifier
-    codes = automatic.read_code(verifier)
-    written = [
-        Subject(written=m.mutant, diff=m.diff)
-        for m in curated.load(stage.plan.source.shared_mutations, verifier)
-    ]
+class _ControlBatch(NamedTuple):
+    number: int
+    tasks: list[Task]
+    cases: list[Case]
+
+
+def make_and_test(job: Job, checked: Mapping[str, CheckedTask], progress: Progress) -> SharedMutants:
+    plan = job.plan
+    codes = automatic.read_code(plan.verifier)
+    written = curated.load(plan.source.shared_mutations, plan.verifier)
     if not codes and not written:
-        return Mutated(not_run="the verifier is no Python that V4V can read; write mutations for it")
-    trial = Trial(codes, *_usable(examined), Coverage(), _failing(stage.plan, examined))
-    if not trial.cases:
-        return Mutated(not_run="no case has a steady verdict")
-    suites = digest([stage.setting, [(name, each.digests) for name, each in examined.items()]])
-    ignored = _measure(stage, trial, suites, progress)
-    kept = {name for names in trial.coverage.paths.values() for name in names}
-    if any(_mostly_lost(verdict, kept, trial) for verdict in ("PASS", "FAIL")):
-        return Mutated(not_run=_OTHERWISE)
-    changes = automatic.changes(list(codes.values()), trial.coverage.reached(list(codes)), stage.exhaustive)
-    subjects = [*written, *(Subject(change) for change in changes)]
-    if not subjects:
-        return Mutated([], ignored, "the verifier's own code has no check to alter")
-    results = _results(stage, trial, subjects, suites, progress)
-    return Mutated([_record(each, results[each.id], trial) for each in subjects], ignored)
+        return SharedMutants(not_run="the verifier is no Python that V4V can read; write mutations for it")
+    cases = _steady_cases(checked)
+    if not cases:
+        return SharedMutants(not_run="no case has a steady verdict")
+    cache_key = digest([plan.cache_key, [(task, each.digests) for task, each in checked.items()]])
+    control = _run_control(job, cases, cache_key, progress)
+    if _control_differs(control.coverage, cases):
+        return SharedMutants(not_run=_CONTROL_DIFFERS)
+    changes = automatic.changes(list(codes.values()), control.coverage.reached(list(codes)), job.exhaustive)
+    mutants = [SharedMutant(written=each.mutant, diff=each.diff) for each in written]
+    mutants += [SharedMutant(change) for change in changes]
+    if not mutants:
+        reason = "the verifier's own code has no check to alter"
+        return SharedMutants(ignored_fields=control.ignored_fields, not_run=reason)
+    tester = Tester(
+        codes, {case.id: case for case in cases}, control.coverage, _excluded_tasks(plan, checked)
+    )
+    results = _test_mutants(job, tester, mutants, cache_key, progress)
+    return SharedMutants(
+        [_record(each, results[each.id], tester) for each in mutants], control.ignored_fields
+    )
 
 
-def _usable(examined: Mapping[str, Examined]) -> tuple[dict[str, Case], dict[str, str]]:
-    """The undisputed cases with a verdict that does not waver, and those verdicts."""
-    cases, verdicts = {}, {}
-    for each in examined.values():
-        flaky = each.outcomes["repeatability"].evidence if "repeatability" in each.outcomes else ()
-        for row in () if any(evidence.fails for evidence in flaky) else each.rows():
-            if (verdict := tables.verdict_of(row)) and not tables.is_disputed(row):
-                case = tables.to_case(row)
-                cases[case.id], verdicts[case.id] = case, verdict
-    return cases, verdicts
+def _steady_cases(checked: Mapping[str, CheckedTask]) -> list[Case]:
+    """The undisputed cases that have a verdict, of the tasks that did not fail repeatability."""
+    cases = []
+    for task in checked.values():
+        repeatability = task.outcomes.get("repeatability")
+        if not (repeatability and any(evidence.fails for evidence in repeatability.evidence)):
+            cases += [case for case in task.cases() if case.verdict and not case.disputed]
+    return cases
 
 
-def _mostly_lost(verdict: str, kept: set[str], trial: Trial) -> bool:
-    """Whether the control gave most cases with this verdict another."""
-    own = [name for name, each in trial.verdicts.items() if each == verdict]
-    return sum(name in kept for name in own) * 2 < len(own)
+def _control_differs(measured: Coverage, cases: Sequence[Case]) -> bool:
+    """Whether the control gave another verdict to most of the passed cases, or most of the failed ones."""
+    confirmed = {name for names in measured.paths.values() for name in names}
+    for verdict in ("PASS", "FAIL"):
+        own = [case.id for case in cases if case.verdict == verdict]
+        if 2 * len(confirmed.intersection(own)) < len(own):
+            return True
+    return False
 
 
-def _failing(plan: Plan, examined: Mapping[str, Examined]) -> set[str]:
+def _excluded_tasks(plan: Plan, checked: Mapping[str, CheckedTask]) -> set[str]:
     return {
-        name for name, each in examined.items() if plan.judge.result(name, each.outcomes).status == "excluded"
+        task
+        for task, each in checked.items()
+        if plan.assessor.result(task, each.outcomes).status == "excluded"
     }
 
 
-def _measure(stage: Stage, trial: Trial, suites: str, progress: Progress) -> dict[str, list[str]]:
-    """Fills in the trial's coverage, and returns the ignored fields."""
-    cache, slot = Cache(stage.cache), f"control:{stage.plan.source.name}"
-    if stored := cache.read({slot: suites}):
-        trial.coverage, ignored = pickle.loads(stored[slot])
-        return dict(ignored)
-    cases, done = list(trial.cases.values()), {}
-    tasks = {task.id: task for task in stage.tasks}
-    groups = executor.chunks(cases, _CASES_PER_BATCH)
+def _run_control(job: Job, cases: list[Case], cache_key: str, progress: Progress) -> _Control:
+    cache, slot = job.cache(), f"control:{job.plan.source.name}"
+    if stored := cache.read({slot: cache_key}):
+        cached: _Control = pickle.loads(stored[slot])
+        return cached
+    tasks = {task.id: task for task in job.tasks}
     batches = [
-        ([tasks[n] for n in {c.task for c in g}], g, {c.id: trial.verdicts[c.id] for c in g}) for g in groups
+        _ControlBatch(number, [tasks[name] for name in {case.task for case in group}], group)
+        for number, group in enumerate(executor.chunks(cases, _CASES_PER_BATCH))
     ]
-    for first, *found in executor.each(functools.partial(_measure_batch, stage.plan), batches, stage.jobs):
-        done[first] = found
-        progress("batches of the control", len(done), len(batches))
-    ignored = {}
-    for group in groups:
-        trial.coverage.add(done[group[0].id][0])
-        ignored |= done[group[0].id][1]
-    cache.write([(slot, suites, pickle.dumps((trial.coverage, ignored)))])
-    return dict(ignored)
+    parts: dict[int, _Control] = {}
+    for number, part in executor.each(functools.partial(_control_batch, job.plan), batches, job.jobs):
+        parts[number] = part
+        progress("batches of the control", len(parts), len(batches))
+    # In a fixed order, whichever batch ended first.
+    whole = _Control(Coverage(), {})
+    for number in sorted(parts):
+        whole.coverage.add(parts[number].coverage)
+        whole.ignored_fields.update(parts[number].ignored_fields)
+    cache.write([(slot, cache_key, pickle.dumps(whole))])
+    return whole
 
 
-def _measure_batch(plan: Plan, batch: tuple[list[Task], list[Case], dict[str, str]]) -> tuple[Any, ...]:
-    tasks, cases, verdicts = batch
-    golds = [case for case in cases if case.case_class == "gold" and verdicts[case.id] == "PASS"]
-    with plan.runner(tasks) as runner:
-        measured = coverage.measure(runner, automatic.read_code(plan.verifier), cases, verdicts)
-        return cases[0].id, measured, fields.ignored(golds, runner, plan.source)
+def _control_batch(plan: Plan, batch: _ControlBatch) -> tuple[int, _Control]:
+    verdicts = {case.id: str(case.verdict) for case in batch.cases}
+    golds = [case for case in batch.cases if case.case_class == "gold" and case.verdict == "PASS"]
+    with plan.runner(batch.tasks) as runner:
+        measured = coverage.measure(runner, automatic.read_code(plan.verifier), batch.cases, verdicts)
+        return batch.number, _Control(measured, fields.ignored(golds, runner, plan.source))
 
 
-def _results(
-    stage: Stage, trial: Trial, subjects: list[Subject], suites: str, progress: Progress
-) -> dict[str, Result]:
+def _test_mutants(
+    job: Job, tester: Tester, mutants: list[SharedMutant], cache_key: str, progress: Progress
+) -> dict[str, MutantResult]:
     """A mutant is run again only if verifier or cases have changed. Its last killer is then tried first."""
-    cache = Cache(stage.cache)
-    slots = {each.id: f"mutant:{stage.plan.source.name}:{each.id}" for each in subjects}
-    keys = {each.id: digest([suites, stage.witness_tries, each.diff]) for each in subjects}
+    cache, source = job.cache(), job.plan.source.name
+    slots = {each.id: f"mutant:{source}:{each.id}" for each in mutants}
+    killer_slots = {each.id: f"killer:{source}:{each.id}" for each in mutants}
+    keys = {each.id: digest([cache_key, job.witness_tries, each.diff]) for each in mutants}
+
     stored = cache.read({slots[name]: key for name, key in keys.items()})
-    results: dict[str, Result] = {
-        name: pickle.loads(stored[slot]) for name, slot in slots.items() if slot in stored
+    results = {name: pickle.loads(stored[slot]) for name, slot in slots.items() if slot in stored}
+    killers = cache.read(dict.fromkeys(killer_slots.values(), ""))
+    tester.earlier_killers = {
+        name: killers[slot].decode() for name, slot in killer_slots.items() if slot in killers
     }
-    for slot, case in cache.read({f"killer:{slot}": "" for slot in slots.values()}).items():
-        trial.killers[slot.rpartition(":")[2]] = [case.decode()]
-    stale = [each for each in subjects if each.id not in results]
-    for finished in executor.each(
-        functools.partial(_try_batch, stage, trial), _batches(stale, stage.jobs), stage.jobs
-    ):
+
+    batches = _batches([each for each in mutants if each.id not in results], job.jobs)
+    for finished in executor.each(functools.partial(_test_batch, job, tester), batches, job.jobs):
         results |= finished
-        killed = (
-            (f"killer:{slots[n]}", "", str(r.case).encode())
-            for n, r in finished.items()
-            if r.fate == "killed"
-        )
-        cache.write(
-            [*killed, *((slots[name], keys[name], pickle.dumps(each)) for name, each in finished.items())]
-        )
-        progress("mutants", len(results), len(subjects))
+        entries = []
+        for name, result in finished.items():
+            entries.append((slots[name], keys[name], pickle.dumps(result)))
+            if result.fate == "killed":
+                entries.append((killer_slots[name], "", str(result.case).encode()))
+        cache.write(entries)
+        progress("mutants", len(results), len(mutants))
     return results
 
 
-def _batches(subjects: list[Subject], jobs: int | None) -> list[list[Subject]]:
+def _batches(mutants: list[SharedMutant], jobs: int | None) -> list[list[SharedMutant]]:
     """Neighbours stay together, since they share their killers."""
-    size = min(_MUTANTS_PER_BATCH, max(_FEW, -(-len(subjects) // (jobs or executor.default_jobs()))))
-    return executor.chunks(subjects, size)
+    even_share = math.ceil(len(mutants) / (jobs or executor.default_jobs()))
+    return executor.chunks(mutants, min(_MUTANTS_PER_BATCH, max(_FEW_MUTANTS, even_share)))
 
 
-def _try_batch(stage: Stage, trial: Trial, subjects: list[Subject]) -> dict[str, Result]:
-    with stage.plan.runner(stage.tasks) as runner:
-        results = {each.id: trial.judge(runner, each) for each in subjects}
-    # Each search hands the worker more cases to hold, so a few share one.
-    alive = [
-        each
-        for each in subjects
-        if stage.witness_tries and results[each.id].fate in ("survived", "not_reached")
-    ]
-    for group in executor.chunks(alive, max(1, 200_000 // max(stage.witness_tries, 1))):
-        with stage.plan.runner(stage.tasks) as runner:
-            search = Search(trial, runner, stage.plan.source, stage.witness_tries, stage.plan.seed)
+def _test_batch(job: Job, tester: Tester, mutants: list[SharedMutant]) -> dict[str, MutantResult]:
+    with job.plan.runner(job.tasks) as runner:
+        results = {each.id: tester.test(runner, each) for each in mutants}
+    if not job.witness_tries:
+        return results
+    alive = [each for each in mutants if results[each.id].fate in ("survived", "not_reached")]
+    for group in executor.chunks(alive, max(1, _SEARCHED_CASES_PER_WORKER // job.witness_tries)):
+        with job.plan.runner(job.tasks) as runner:
+            search = Search(tester, runner, job.plan.source, job.witness_tries, job.plan.seed)
             for each in group:
                 results[each.id].witness = search.find(each)
     return results
 
 
-def _record(subject: Subject, result: Result, trial: Trial) -> dict[str, Any]:
-    record: dict[str, Any] = {"id": subject.id, "fates": {result.fate: 1}, "cases": result.tried}
-    if change := subject.change:
-        code, edit = trial.codes[change.file], change.edit
-        place = f"{change.file}, line {code.position(edit.start)[0]}"
-        record |= {"description": f"{edit.operator} ({place})", "diff": code.diff(edit), "hint": edit.hint}
-        record |= {"file": change.file, "edit": list(edit[:4])}
-    elif subject.written:
+def _record(mutant: SharedMutant, result: MutantResult, tester: Tester) -> dict[str, Any]:
+    """The mutant as `audit.json` holds it."""
+    record: dict[str, Any] = {"id": mutant.id, "fates": {result.fate: 1}, "cases": result.tried}
+    if change := mutant.change:
+        code, edit = tester.codes[change.file], change.edit
+        line, _ = code.position(edit.start)
         record |= {
-            "description": subject.written.description,
-            "diff": subject.diff,
-            "hint": "a case that it changes",
+            "description": f"{edit.operator} ({change.file}, line {line})",
+            "diff": code.diff(edit),
+            "hint": edit.hint,
+            "file": change.file,
+            "edit": [edit.start, edit.end, edit.text, edit.operator],
         }
+    elif mutant.written:
+        description = mutant.written.description
+        record |= {"description": description, "diff": mutant.diff, "hint": "a case that it changes"}
     if result.case:
-        record |= {"task": trial.cases[result.case].task} | (
-            {"killed_by": result.case} if result.fate == "killed" else {}
-        )
-    return record | ({"witness": result.witness} if result.witness else {})
+        record["task"] = tester.cases[result.case].task
+    if result.fate == "killed":
+        record["killed_by"] = result.case
+    if result.witness:
+        record["witness"] = result.witness
+    return record

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from v4v.model import Report
-from v4v.pipeline.audit import Audit
+from v4v.pipeline.orchestrator import Run
 from v4v.sources.registry import relative
 from v4v.storage import tables
 from v4v.storage.documents import write_document
@@ -24,23 +24,25 @@ def as_json(report: Report) -> dict[str, Any]:
     }
 
 
-def save(audit: Audit, draft: Path, out: Path) -> None:
+def save(audit: Run, draft: Path, out: Path) -> None:
     """`draft` will be renamed to `out`."""
-    plan, examined = audit.plan, audit.examined
-    operators = {name: words for each in examined.values() for name, words in each.operators.items()}
+    plan, checked = audit.plan, audit.checked
+    operators = {name: operator for task in checked.values() for name, operator in task.operators.items()}
     recipe = {
         "mutations": audit.mutants,
         "ignored_fields": audit.ignored_fields,
         "locator": relative(plan.source.locator(), out),
         "seed": plan.seed,
         "timeout": plan.timeout,
-        "verifier": audit.parts,
+        "verifier": plan.parts,
         "waivers": {finding.id: finding.waiver for finding in audit.report.findings if finding.waiver},
-        "operators": dict(sorted(operators.items())),
+        "operators": {
+            name: [each.case_class, each.basis, each.subject, each.why]
+            for name, each in sorted(operators.items())
+        },
     }
     write_document(draft, "audit", as_json(audit.report) | recipe)
-    tasks = (tables.task_row(task, examined[task.id].digests) for task in audit.tasks)
+    tasks = (tables.task_row(task, checked[task.id].digests) for task in audit.tasks)
     tables.write_table(draft / "tasks.parquet", tables.TASKS, tasks)
-    tables.write_table(
-        draft / "cases.parquet", tables.CASES, (r for each in examined.values() for r in each.rows())
-    )
+    cases = (row for task in checked.values() for row in task.rows())
+    tables.write_table(draft / "cases.parquet", tables.CASES, cases)

@@ -2,64 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from v4v.checks.base import Evidence
 from v4v.model import Case, Finding, Suite, Task
-from v4v.pipeline.batch import Examined
+from v4v.pipeline.batch import CheckedTask
+from v4v.pipeline.findings import Group, Sighting
 from v4v.runtime import shortcuts
 from v4v.runtime.runner import Runner
-from v4v.storage.tables import loads, to_case, verdict_of
+from v4v.storage.tables import loads
 
 _ATTEMPTS = 5
 
 
-def witnessed(
-    finding: Finding,
-    members: Sequence[tuple[str, Evidence]],
-    examined: Mapping[str, Examined],
-    runner: Runner,
-) -> Finding:
-    if "case" not in finding.witness:
+class _Witness(NamedTuple):
+    case: Case
+    #: As `audit.json` holds it.
+    record: dict[str, Any]
+
+
+def with_witness(group: Group, checked: Mapping[str, CheckedTask], runner: Runner) -> Finding:
+    """The finding, with its witness written out if that is a case that the runner can decide."""
+    finding = group.finding
+    sightings = [sighting for sighting in group.sightings if sighting.task in runner.tasks]
+    if "case" not in finding.witness or not sightings:
         return finding
+    smallest = _witness(sightings[0], checked)
     if finding.check != "replay":
-        case, witness = _describe(*members[0], examined)
         if finding.kind != "flaky":
-            shortcuts.confirm(runner, case, witness["verdict"])
-        return replace(finding, witness=witness)
-    for task, evidence in members[:_ATTEMPTS]:
-        case, witness = _describe(task, evidence, examined)
+            shortcuts.confirm(runner, smallest.case, smallest.case.verdict)
+        return replace(finding, witness=smallest.record)
+    for sighting in sightings[:_ATTEMPTS]:
+        case, record = _witness(sighting, checked)
         # A time-out would cost its whole time twice over if a fork were tried first.
-        decision = runner.decide_alone(case, cold=witness["verdict"] is None)
-        if decision.verdict == witness["verdict"]:
+        decision = runner.decide_alone(case, cold=case.verdict is None)
+        if decision.verdict == case.verdict:
             shortcuts.confirm(runner, case, decision.verdict)
-            return replace(finding, witness={**witness, "detail": decision.detail, "confirmed": True})
-    witness = {**_describe(*members[0], examined)[1], "confirmed": False}
-    return replace(finding, title=f"{finding.title}, though not when tried alone", witness=witness)
+            return replace(finding, witness={**record, "detail": decision.detail, "confirmed": True})
+    title = f"{finding.title}, though not when tried alone"
+    return replace(finding, title=title, witness={**smallest.record, "confirmed": False})
 
 
-def withheld(finding: Finding) -> Finding:
-    """The finding without the content of its witness."""
+def without_content(finding: Finding) -> Finding:
+    """For a source whose licence keeps the content of cases out of reports."""
     if "case" not in finding.witness:
         return finding
     kept = {name: value for name, value in finding.witness.items() if name not in ("payload", "gold")}
     return replace(finding, witness={**kept, "summary": "protected content: see it with v4v show"})
 
 
-def _describe(task: str, evidence: Evidence, examined: Mapping[str, Examined]) -> tuple[Case, dict[str, Any]]:
-    rows = examined[task].rows()
-    row = next(row for row in rows if to_case(row).id == evidence.witness["case"])
-    case = to_case(row)
-    gold = Suite(Task(task, {}, {}), tuple(map(to_case, rows))).gold
-    labelling = {
-        "label": case.label,
-        "class": case.case_class,
-        "operator": case.operator,
-        "basis": case.basis,
+def _witness(sighting: Sighting, checked: Mapping[str, CheckedTask]) -> _Witness:
+    task, evidence = sighting
+    suite = Suite(Task(task, {}, {}), tuple(checked[task].cases()))
+    case = next(case for case in suite.cases if case.id == evidence.witness["case"])
+    record = {
+        "task": task,
+        **labelling(case),
+        "verdict": case.verdict,
+        "payload": loads(case.payload),
+        "summary": case.note or case.operator,
     }
-    seen = {"verdict": verdict_of(row), "payload": loads(case.payload), "summary": case.note or case.operator}
-    if gold and gold.id != case.id and not case.probe:
-        seen["gold"] = loads(gold.payload)
-    return case, {"task": task, **labelling, **seen, **evidence.witness}
+    if (gold := suite.gold) and gold.id != case.id and not case.probe:
+        record["gold"] = loads(gold.payload)
+    return _Witness(case, {**record, **evidence.witness})
+
+
+def labelling(case: Case) -> dict[str, Any]:
+    """What a case is said to be, under the names that reports use."""
+    return {"label": case.label, "class": case.case_class, "operator": case.operator, "basis": case.basis}

@@ -1,23 +1,28 @@
-"""The six checks again, on a release. Nothing here is served from a cache."""
+"""The six checks again, on a release's stored cases. Nothing here is served from a cache."""
 
 from __future__ import annotations
 
-import functools
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from v4v.checks import mutation, provenance
-from v4v.checks.base import Bench, Outcome, Recorded
+from v4v.checks.context import Outcome, Recorded, SharedMutants
 from v4v.errors import InputError, UnfinishedError, V4VError
-from v4v.model import CHECKS, Operator, Report, Suite
-from v4v.pipeline.audit import conclude, mutant_table
-from v4v.pipeline.batch import Examined, Plan, Progress, batches, examine, keep
-from v4v.pipeline.findings import Judge, gravity
-from v4v.release import imported, killers
-from v4v.release.store import Entry, Store, thaw
-from v4v.runtime import executor
-from v4v.storage.digests import suite_digests
+from v4v.model import CHECKS, Candidate, Report, Suite, Task
+from v4v.mutate import per_task
+from v4v.pipeline import orchestrator
+from v4v.pipeline.batch import PreparedTask, Progress
+from v4v.pipeline.findings import Assessor, gravity
+from v4v.pipeline.orchestrator import Checked
+from v4v.pipeline.plan import Plan
+from v4v.release import killers
+from v4v.release.store import Store, StoredTask
+from v4v.runtime.verifier import Verifier
+from v4v.sources.base import Source
+
+#: How the reason begins when a check of an imported task can never run here.
+UNAVAILABLE = "unavailable: "
 
 
 def check(store: Store, patterns: Sequence[str], jobs: int | None, progress: Progress) -> Report:
@@ -30,108 +35,149 @@ def check(store: Store, patterns: Sequence[str], jobs: int | None, progress: Pro
         except UnfinishedError as error:
             if len(chosen) == 1:
                 raise
-            outcomes = dict.fromkeys(CHECKS, Outcome(not_run=str(error)))
-            tasks = tuple(Judge(name).result(each, outcomes) for each in ids)
-            reports.append(Report(name, "", tasks, (), 0, {}, (f"{name} was not checked. {error}",)))
-    mutants: Counter[str] = Counter()
-    for report in reports:
-        mutants.update(report.mutants)
-    return Report(
-        ", ".join(chosen),
-        store.document["digest"],
-        tuple(task for report in reports for task in report.tasks),
-        tuple(sorted((finding for report in reports for finding in report.findings), key=gravity)),
-        sum(report.cases for report in reports),
-        dict(mutants),
-        tuple(dict.fromkeys(note for report in reports for note in report.notes)),
-    )
+            reports.append(_unchecked(name, ids, str(error)))
+    return _joined(store, reports)
 
 
 def _check_source(
     store: Store, name: str, ids: Sequence[str], jobs: int | None, progress: Progress
 ) -> Report:
-    recipe = store.recipes[name]
-    if recipe.get("imported"):
-        return imported.check(store, name, ids, progress)
-    plan, notes = _plan(store, name, ids)
-    entries = {entry.task.id: entry for entry in store.entries(name, ids)}
-    tasks = [entry.task for entry in entries.values()]
-    recorded = Recorded(recipe["verifier"], {}, store.listing(name))
-    work = functools.partial(_check_batch, plan, store.operators(name), recorded)
-    groups = [[entries[task.id] for task in group] for group in batches(tasks, plan.source.batch_size)]
-    done: dict[str, Examined] = {}
-    disputes: Counter[bool] = Counter()
-    for finished, agreements in executor.each(work, groups, jobs):
-        done |= {each.task: each for each in finished}
-        disputes += agreements
-        progress(f"{name} tasks", len(done), len(ids))
-    if disputes:
+    supply = _FromRelease(store, name, ids)
+    plan, notes = _plan(store, name, supply.runnable)
+    run = orchestrator.run(plan, supply, jobs, lambda what, *counts: progress(f"{name} {what}", *counts))
+    agreements = Counter(agrees for task in run.checked.values() for agrees in task.agreements)
+    if agreements:
         notes.append(
-            f"Of {disputes.total():,} disputed cases of {name}, which count for no check, the verifier "
-            f"disagrees with {disputes[False]:,} and agrees with {disputes[True]:,}."
+            f"Of {agreements.total():,} disputed cases of {name}, which count for no check, the verifier "
+            f"disagrees with {agreements[False]:,} and agrees with {agreements[True]:,}."
         )
-    examined = {each: done[each] for each in ids}
-    mutants = list(mutant_table(plan, examined))
-    if "mutation" in plan.checks and not plan.mutations:
-        outcome, mutants = killers.replay(store, plan)
-        for each in examined.values():
-            each.outcomes.setdefault("mutation", outcome)
-    report = conclude(plan.judge, plan, tasks, examined, mutants)
-    return replace(report, notes=(*notes, *report.notes))
+    return replace(run.report, notes=(*store.document.get("notes", ()), *notes, *run.report.notes))
 
 
-def _plan(store: Store, name: str, ids: Sequence[str]) -> tuple[Plan, list[str]]:
-    """A verifier that has changed is reported as drift, even if it can no longer be loaded or mutated."""
-    source, recipe = store.source(name), store.recipes[name]
+def _plan(store: Store, name: str, runnable: Sequence[Task]) -> tuple[Plan, list[str]]:
+    """With notes on the checks that it leaves out.
+
+    A verifier that has changed is reported as drift, even if it can no longer be loaded or mutated.
+    """
+    recipe = store.recipes[name]
+    imported = recipe.get("imported", False)
+    source = _AbsentSource() if imported and not runnable else store.source(name)
     verifier = source.verifier()
-    plan = Plan(
-        source,
-        verifier,
-        Judge(name, recipe["waivers"], frozen=True),
-        CHECKS,
-        (),
-        recipe["timeout"],
-        recipe["seed"],
-    )
     if gone := [path for path in verifier.code.values() if not path.exists()]:
         raise UnfinishedError(f"{gone[0]}, a file of the verifier, is gone. Restore it.")
-    changed = verifier.parts() != recipe["verifier"]
+    plan = Plan(
+        source=source,
+        verifier=verifier,
+        parts=verifier.parts(),
+        assessor=Assessor(name, recipe["waivers"], frozen=True),
+        checks=CHECKS,
+        mutations=(),
+        timeout=source.timeout if imported else recipe["timeout"],
+        seed=recipe["seed"],
+    )
+    changed = not imported and plan.parts != recipe["verifier"]
+    if changed and (problem := _load_problem(plan)):
+        return replace(plan, checks=("provenance",)), [problem]
     try:
-        if changed:
-            with plan.runner(()) as runner:
-                runner.load()
-    except V4VError as error:
-        return replace(plan, checks=("provenance",)), [str(error)]
-    try:
-        return replace(plan, mutations=mutation.load(source, verifier, ids)), []
+        mutations = per_task.load(source, verifier, (task.id for task in runnable))
     except InputError:
         if not changed:
             raise
         note = f"The mutations of {name} no longer fit its verifier, and were not run."
         return replace(plan, checks=[each for each in CHECKS if each != "mutation"]), [note]
+    if store.is_lock:
+        # A later V4V may have more mutations, which these cases were never meant to notice.
+        recorded = {record["id"] for record in recipe["mutations"]}
+        mutations = [each for each in mutations if each.mutant.id in recorded]
+    return replace(plan, mutations=mutations), []
 
 
-def _check_batch(
-    plan: Plan, operators: Mapping[str, Operator], recorded: Recorded, entries: Sequence[Entry]
-) -> tuple[list[Examined], Counter[bool]]:
-    """Also counts the disputed cases by whether the verifier agrees with their label."""
-    suites = thaw(entries, plan.source, plan.seed)
-    recorded = replace(recorded, tasks={entry.task.id: entry.digests for entry in entries})
-    # A task with a damaged spec or key is not run: neither source nor verifier is made for it.
-    damaged = {suite.task.id: suite for suite in suites if _is_damaged(suite, recorded.tasks[suite.task.id])}
-    sound = [suite for suite in suites if suite.task.id not in damaged]
-    skipped = Outcome(not_run="its spec or key has changed")
-    examined = examine(plan, operators, sound)
-    examined += [keep(suite, dict.fromkeys(CHECKS, skipped), set(), {}, {}) for suite in damaged.values()]
-    disputed = [case for suite in sound for case in suite.disputed] if "replay" in plan.checks else []
-    with plan.runner([suite.task for suite in sound]) as runner:
-        drift = provenance.check(suites, Bench(plan.source, runner, recorded=recorded))
-        decisions = runner.decide(disputed)
-    for each in examined:
-        each.outcomes["provenance"] = drift[each.task]
-    return examined, Counter(d.verdict == case.label for case, d in zip(disputed, decisions, strict=True))
+def _load_problem(plan: Plan) -> str:
+    try:
+        with plan.runner(()) as runner:
+            runner.load()
+    except V4VError as error:
+        return str(error)
+    return ""
 
 
-def _is_damaged(suite: Suite, recorded: Mapping[str, str]) -> bool:
-    now = suite_digests(Suite(suite.task, ()))
-    return any(now[part] != recorded[part] for part in ("spec", "key"))
+class _FromRelease:
+    """The supply of a check: one source's stored tasks."""
+
+    def __init__(self, store: Store, name: str, ids: Sequence[str]) -> None:
+        self._store, self._name = store, name
+        self._operators = store.operators(name)
+        self._stored = store.read(name, ids)
+        self._prepared = {stored.task.id: self._prepare(stored) for stored in self._stored}
+        self.tasks = [stored.task for stored in self._stored]
+        self.runnable = [each.runnable for each in self._prepared.values() if each.runnable]
+
+    def batch(self, tasks: Sequence[Task]) -> _Prepared:
+        return _Prepared([self._prepared[task.id] for task in tasks])
+
+    def shared_mutants(self, plan: Plan, checked: Checked, progress: Progress) -> SharedMutants | None:
+        return None if plan.mutations else killers.replay(self._store, self._name, plan)
+
+    def read_again(self, plan: Plan, checked: Checked) -> tuple[Sequence[Suite], Recorded]:
+        recipe = self._store.recipes[self._name]
+        recorded = Recorded(
+            verifier=None if recipe.get("imported") else recipe["verifier"],
+            tasks={stored.task.id: stored.digests for stored in self._stored},
+            listing=self._store.listing(self._name),
+            quoted={stored.task.id: stored.quoted for stored in self._stored if stored.quoted},
+        )
+        return [stored.suite for stored in self._stored], recorded
+
+    def _prepare(self, stored: StoredTask) -> PreparedTask:
+        # Neither source nor verifier is made for a task with another spec or key.
+        if part := stored.changed_input():
+            return PreparedTask.without_cases(stored.task, f"the task has changed ({part})")
+        if reason := self._store.why_not_runnable(stored.task):
+            return PreparedTask.without_verifier(stored.suite, self._operators, UNAVAILABLE + reason)
+        runnable = self._store.runnable(stored.task)
+        return PreparedTask(stored.suite, self._operators, runnable, traits=stored.traits)
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    tasks: Sequence[PreparedTask]
+
+    def prepare(self, plan: Plan) -> Sequence[PreparedTask]:
+        return self.tasks
+
+
+class _AbsentSource(Source):
+    """For imported tasks that no source here has. Its verifier is never started."""
+
+    name = "absent"
+
+    def verifier(self) -> Verifier:
+        return Verifier(Path(), Path(), code={})
+
+    def tasks(self) -> Iterable[Task]:
+        return ()
+
+    def candidates(self, task: Task, seed: int) -> Iterable[Candidate]:
+        return ()
+
+
+def _unchecked(name: str, ids: Sequence[str], reason: str) -> Report:
+    outcomes = dict.fromkeys(CHECKS, Outcome(not_run=reason))
+    tasks = tuple(Assessor(name).result(each, outcomes) for each in ids)
+    notes = (f"{name} was not checked. {reason}",)
+    return Report(name, digest="", tasks=tasks, findings=(), cases=0, mutants={}, notes=notes)
+
+
+def _joined(store: Store, reports: Sequence[Report]) -> Report:
+    mutants: Counter[str] = Counter()
+    for report in reports:
+        mutants.update(report.mutants)
+    return Report(
+        source=", ".join(report.source for report in reports),
+        digest=store.document["digest"],
+        tasks=tuple(task for report in reports for task in report.tasks),
+        findings=tuple(sorted((finding for report in reports for finding in report.findings), key=gravity)),
+        cases=sum(report.cases for report in reports),
+        mutants=dict(mutants),
+        notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
+    )

@@ -1,20 +1,22 @@
-"""From audits to a release: a self-contained folder, or a lock that holds only ids and digests."""
+"""From audits to a release: a self-contained folder, or a lock that holds no upstream text."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
-from v4v.release.store import CASE_TABLES, Entry, Store, release_digest
+from v4v.model import Case
+from v4v.release.locking import write_lock
+from v4v.release.store import CASE_TABLES, Store, StoredTask, release_digest
 from v4v.sources.registry import relative
 from v4v.storage import tables
 from v4v.storage.digests import digest
-from v4v.storage.documents import write_document
+from v4v.storage.documents import write_document, write_lines
 from v4v.storage.folders import whole_folder
 
+#: What a release keeps of how each source was audited.
 _RECIPE = ("seed", "timeout", "verifier", "waivers", "operators", "mutations")
 
 
@@ -23,50 +25,40 @@ def freeze(
 ) -> dict[str, Any]:
     """Returns the content of `release.json`. `core` says how many tasks of each source make that split."""
     audits = _by_source(folders)
-    admitted = {name: _admitted(name, audit) for name, audit in audits.items()}
-    if not any(admitted.values()):
+    admitted = {name: tasks for name, audit in audits.items() if (tasks := _admitted(name, audit))}
+    if not admitted:
         raise InputError("No task is admitted, so there is nothing to freeze. The audit's findings say why.")
-    sources = {}
-    for name, entries in admitted.items():
-        if entries:
-            audit = audits[name]
-            locator = {"name": name} if lock else relative(audit.document["locator"], out, audit.folder)
-            counts = {"tasks": len(entries), "cases": sum(1 for _ in _rows(entries, "cases"))}
-            identity = {
-                "digest": digest({entry.task.id: entry.digests for entry in entries}),
-                "counts": counts,
-            }
-            sources[name] = {**identity, "locator": locator, **{key: audit.document[key] for key in _RECIPE}}
-    for source in sources.values() if lock else ():
-        # A diff would quote upstream's code.
-        source["mutations"] = [{**mutation, "diff": ""} for mutation in source["mutations"]]
-    totals = {key: sum(source["counts"][key] for source in sources.values()) for key in ("tasks", "cases")}
-    document = {"digest": release_digest(sources), "counts": totals, "lock": lock, "sources": sources}
+    sources = {name: _recipe(audits[name], tasks, out, lock) for name, tasks in admitted.items()}
+    document = {**totals(sources), "lock": lock, "sources": sources}
     if core:
-        # In the order of their digests, which is fixed and has no bias.
-        drawn = (
-            sorted((entry.task.id for entry in admitted.get(name, ())), key=digest)[:n]
-            for name, n in core.items()
-        )
-        document["splits"] = {"core": sorted(task for tasks in drawn for task in tasks)}
+        document["splits"] = {"core": _core_split(admitted, core)}
     with whole_folder(out, "release") as draft:
         write_document(draft, "release", document)
-        write_lines(
-            draft / "exclusions.jsonl", (line for audit in audits.values() for line in _exclusions(audit))
-        )
+        write_lines(draft / "exclusions.jsonl", _exclusions(audits.values()))
         if lock:
-            for name in sources:
-                write_lines(draft / f"{name}.jsonl", map(_locked, admitted[name]))
+            write_lock(draft, audits, admitted)
         else:
-            write_tables(draft, [entry for entries in admitted.values() for entry in entries])
+            write_tables(draft, [stored for tasks in admitted.values() for stored in tasks])
     return document
 
 
-def write_tables(folder: Path, entries: Sequence[Entry]) -> None:
-    tasks = (tables.task_row(entry.task, entry.digests) for entry in entries)
-    tables.write_table(folder / "tasks.parquet", tables.TASKS, tasks)
+def identity(tasks: Sequence[StoredTask]) -> dict[str, Any]:
+    """The digest and the counts of one source in a release."""
+    counts = {"tasks": len(tasks), "cases": sum(1 for _ in _cases(tasks, "cases"))}
+    return {"digest": digest({stored.task.id: stored.digests for stored in tasks}), "counts": counts}
+
+
+def totals(sources: Mapping[str, Any]) -> dict[str, Any]:
+    """The digest and the counts of a whole release."""
+    counts = {key: sum(source["counts"][key] for source in sources.values()) for key in ("tasks", "cases")}
+    return {"digest": release_digest(sources), "counts": counts}
+
+
+def write_tables(folder: Path, tasks: Sequence[StoredTask]) -> None:
+    rows = (tables.task_row(stored.task, stored.digests) for stored in tasks)
+    tables.write_table(folder / "tasks.parquet", tables.TASKS, rows)
     for table in CASE_TABLES:
-        tables.write_table(folder / f"{table}.parquet", tables.CASES, _rows(entries, table))
+        tables.write_cases(folder / f"{table}.parquet", _cases(tasks, table))
 
 
 def _by_source(folders: Sequence[Path]) -> dict[str, Store]:
@@ -75,43 +67,49 @@ def _by_source(folders: Sequence[Path]) -> dict[str, Store]:
         name = audit.document["source"]
         if name in audits:
             raise InputError(
-                f"{audits[name].folder} and {audit.folder} are both audits of {name}. A release takes "
-                f"one audit "
-                "of each source: audit all the tasks that you want at once."
+                f"{audits[name]} and {audit} are both audits of {name}. A release takes one audit of each "
+                "source: audit all the tasks that you want at once."
             )
         audits[name] = audit
     return dict(sorted(audits.items()))
 
 
-def _admitted(name: str, audit: Store) -> list[Entry]:
+def _admitted(name: str, audit: Store) -> list[StoredTask]:
     ids = [task["id"] for task in audit.document["tasks"] if task["status"] == "admitted"]
     if lost := [each for each in ids if each not in audit.digests]:
-        raise InputError(f"{audit.folder} is damaged: tasks.parquet lacks {lost[0]}. Audit again.")
-    entries = audit.entries(name, ids)
-    audit.verify(name, entries)
-    return entries
+        raise InputError(f"{audit} is damaged: tasks.parquet lacks {lost[0]}. Audit again.")
+    return audit.read_verified(name, ids)
 
 
-def _rows(entries: Iterable[Entry], table: str) -> Iterator[tables.Row]:
-    for entry in entries:
-        for row in entry.rows or ():
-            if table == (
-                "disputed" if tables.is_disputed(row) else "probes" if tables.is_probe(row) else "cases"
-            ):
-                yield row
+def _recipe(audit: Store, tasks: Sequence[StoredTask], out: Path, lock: bool) -> dict[str, Any]:
+    recorded = audit.document
+    locator = {"name": recorded["source"]} if lock else relative(recorded["locator"], out, audit.folder)
+    recipe = {**identity(tasks), "locator": locator, **{key: recorded[key] for key in _RECIPE}}
+    if lock:
+        # A diff would quote upstream's code.
+        recipe["mutations"] = [{**mutation, "diff": ""} for mutation in recipe["mutations"]]
+    return recipe
 
 
-def _locked(entry: Entry) -> dict[str, Any]:
-    return {"task": entry.task.id, **entry.digests, "aside": [row[1] for row in _rows([entry], "disputed")]}
+def _core_split(admitted: Mapping[str, Sequence[StoredTask]], sizes: Mapping[str, int]) -> list[str]:
+    """Tasks are drawn in the order of their ids' digests, which is fixed and has no bias."""
+    drawn = []
+    for name, size in sizes.items():
+        drawn += sorted((stored.task.id for stored in admitted.get(name, ())), key=digest)[:size]
+    return sorted(drawn)
 
 
-def _exclusions(audit: Store) -> Iterator[dict[str, str]]:
-    for task in audit.document["tasks"]:
+def _cases(tasks: Iterable[StoredTask], table: str) -> Iterator[Case]:
+    return (case for stored in tasks for case in stored.cases if _table_of(case) == table)
+
+
+def _table_of(case: Case) -> str:
+    if case.disputed:
+        return "disputed"
+    return "probes" if case.probe else "cases"
+
+
+def _exclusions(audits: Iterable[Store]) -> Iterator[dict[str, str]]:
+    for task in (task for audit in audits for task in audit.document["tasks"]):
         for check, reason in task["reasons"].items():
             yield {"task": task["id"], "status": task["status"], "check": check, "reason": reason}
-
-
-def write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
-    path.write_text(
-        "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines), encoding="utf-8"
-    )

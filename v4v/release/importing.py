@@ -5,18 +5,18 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import CLASSES, PASS_CLASSES, Case, CaseClass, Suite, Task, Verdict
 from v4v.release import published
-from v4v.release.freezing import write_lines, write_tables
-from v4v.release.store import Entry, release_digest, source_of
+from v4v.release.freezing import identity, totals, write_tables
+from v4v.release.store import StoredTask, source_of
 from v4v.storage import tables
-from v4v.storage.digests import digest, suite_digests
-from v4v.storage.documents import write_document
+from v4v.storage.digests import suite_digests
+from v4v.storage.documents import write_document, write_lines
 from v4v.storage.folders import whole_folder
 from v4v.storage.rows import read_rows
 from v4v.storage.tables import as_text
@@ -36,17 +36,17 @@ def import_data_set(folder: Path, out: Path) -> dict[str, Any]:
     by_task = defaultdict(list)
     for row in candidates:
         by_task[row.get("task_id")].append(row)
-    entries: dict[str, Entry] = {}
+    imported: dict[str, StoredTask] = {}
     exclusions = []
     for row in tasks:
         name = published.task_id(_cell(row, "benchmark"), _cell(row, "source_task_id"))
         own = by_task.pop(_cell(row, "task_id"), [])
-        if name in entries or not own:
+        if name in imported or not own:
             raise InputError(
-                f"The task {row['task_id']} {'comes twice' if name in entries else 'has no candidates'}."
+                f"The task {row['task_id']} {'comes twice' if name in imported else 'has no candidates'}."
             )
         if row.get("task_spec_json") and all(each.get("candidate_view_json") for each in own):
-            entries[name] = _entry(name, row, own)
+            imported[name] = _stored_task(name, row, own)
         else:
             exclusions.append(
                 {"task": name, "status": "incomplete", "check": "provenance", "reason": _NO_CONTENT}
@@ -55,22 +55,19 @@ def import_data_set(folder: Path, out: Path) -> dict[str, Any]:
         raise InputError(
             f"Candidates in {folder} name the task {next(iter(by_task))}, which it does not have."
         )
-    if not entries:
+    if not imported:
         raise InputError(f"{folder} has no task with content.")
-    sources = {name: _recipe(name, entries) for name in sorted(set(map(source_of, entries)))}
-    totals = {key: sum(source["counts"][key] for source in sources.values()) for key in ("tasks", "cases")}
-    notes += [f"{len(exclusions)} tasks are left out: {_NO_CONTENT}."] if exclusions else []
-    document = {
-        "digest": release_digest(sources),
-        "counts": totals,
-        "lock": False,
-        "notes": notes,
-        "sources": sources,
-    }
+    by_source = defaultdict(list)
+    for name, stored in imported.items():
+        by_source[source_of(name)].append(stored)
+    sources = {name: _recipe(name, by_source[name]) for name in sorted(by_source)}
+    if exclusions:
+        notes.append(f"{len(exclusions)} tasks are left out: {_NO_CONTENT}.")
+    document = {**totals(sources), "lock": False, "notes": notes, "sources": sources}
     with whole_folder(out, "release") as draft:
         write_document(draft, "release", document)
         write_lines(draft / "exclusions.jsonl", exclusions)
-        write_tables(draft, list(entries.values()))
+        write_tables(draft, list(imported.values()))
     return document
 
 
@@ -134,7 +131,7 @@ def _inside(folder: Path, *parts: str) -> Path:
     return folder.joinpath("public", *parts)
 
 
-def _entry(name: str, row: Row, candidates: list[Row]) -> Entry:
+def _stored_task(name: str, row: Row, candidates: list[Row]) -> StoredTask:
     spec = _verified(row, "task_spec", row["task_id"])
     completed = json.dumps(spec, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     if row.get("effective_spec_sha256") and not _matches(completed, row["effective_spec_sha256"]):
@@ -144,9 +141,7 @@ def _entry(name: str, row: Row, candidates: list[Row]) -> Entry:
     if len({case.id for case in cases}) < len(cases):
         raise InputError(f"A candidate of {row['task_id']} comes twice.")
     digests = suite_digests(Suite(task, cases))
-    return Entry(
-        task, {part: digests[part] for part in tables.PARTS}, [tables.to_row(c, None, False) for c in cases]
-    )
+    return StoredTask(task, {part: digests[part] for part in tables.PARTS}, cases)
 
 
 def _case(task: str, row: Row) -> Case:
@@ -193,9 +188,8 @@ def _cell(row: Row, column: str) -> str:
     return value
 
 
-def _recipe(name: str, entries: Mapping[str, Entry]) -> dict[str, Any]:
-    own = {task: entry for task, entry in entries.items() if source_of(task) == name}
-    cases = [tables.to_case(row) for entry in own.values() for row in entry.rows or ()]
+def _recipe(name: str, tasks: Sequence[StoredTask]) -> dict[str, Any]:
+    cases = [case for stored in tasks for case in stored.cases]
     operators = {
         case.operator: [
             case.case_class,
@@ -206,8 +200,7 @@ def _recipe(name: str, entries: Mapping[str, Entry]) -> dict[str, Any]:
         for case in cases
     }
     return {
-        "digest": digest({task: entry.digests for task, entry in own.items()}),
-        "counts": {"tasks": len(own), "cases": len(cases)},
+        **identity(tasks),
         "imported": True,
         "locator": {"name": name},
         "seed": 0,

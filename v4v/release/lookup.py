@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
-from v4v.model import Case, Suite
+from v4v.model import Case, Operator
+from v4v.pipeline.witnesses import labelling
 from v4v.release.killers import recorded_mutants
-from v4v.release.store import Store, source_of, thaw
+from v4v.release.names import open_release
+from v4v.release.store import CASE_TABLES, Store, StoredTask, source_of
 from v4v.runtime.runner import USUAL, Runner
 from v4v.runtime.verifier import Conditions
 from v4v.sources.selection import suggestion
@@ -18,23 +20,20 @@ from v4v.storage.tables import as_text
 
 
 def look_up(folder: Path, name: str, **overrides: Any) -> dict[str, Any]:
-    """What is stored under that id, and the verifier's decisions now. It has those keys that apply of
-    `finding`, `mutant`, `task`, `cases` and `notes`."""
-    store = Store(folder, "audit" if (folder / "audit.json").exists() else "release", **overrides)
+    """What is stored under that id, and the verifier's decisions now.
+
+    The result has those that apply of the keys `finding`, `mutant`, `task`, `cases` and `notes`.
+    """
+    is_audit = (folder / "audit.json").exists()
+    store = Store(folder, "audit", **overrides) if is_audit else open_release(folder, (), **overrides)
     findings = {finding["id"]: finding for finding in store.document.get("findings", ())}
     mutants = {mutant["id"]: mutant for recipe in store.recipes.values() for mutant in recipe["mutations"]}
     if name in findings:
-        witness = findings[name]["witness"]
-        found = {"finding": findings[name]}
-        if witness.get("mutant") in mutants:
-            found["mutant"] = mutants[witness["mutant"]]
-        if "case" in witness:
-            found |= _run(store, witness["task"], witness["case"], witness.get("conditions"))
-        return found | (_run_mutant(store, found["mutant"]) if "mutant" in found else {})
+        return _run_finding(store, findings[name], mutants)
     if name in mutants:
         return {"mutant": mutants[name], **_run_mutant(store, mutants[name])}
     if name in store.digests:
-        return _run(store, name, None)
+        return _run_task(store, name)
     if name in store.exclusions:
         return {"notes": [f"{name} is not in the release: {store.exclusions[name]}."]}
     for source, recipe in store.recipes.items():
@@ -43,12 +42,23 @@ def look_up(folder: Path, name: str, **overrides: Any) -> dict[str, Any]:
                 "notes": [f"{name} is a waived finding of {source} ({waiver['kind']}): {waiver['reason']}"]
             }
     if task := _task_of_case(store, name):
-        return _run(store, task, name)
+        return _run_task(store, task, only=name)
     near = suggestion(name, [*findings, *mutants, *store.digests])
-    raise InputError(f"{folder} has no finding, task, case or mutant {name}.{near}")
+    kinds = "finding, task or mutant" if store.is_lock else "finding, task, case or mutant"
+    raise InputError(f"{store} has no {kinds} {name}.{near}")
 
 
-def _run_mutant(store: Store, record: dict[str, Any]) -> dict[str, Any]:
+def _run_finding(store: Store, finding: Mapping[str, Any], mutants: Mapping[str, Any]) -> dict[str, Any]:
+    witness = finding["witness"]
+    found: dict[str, Any] = {"finding": finding}
+    if "case" in witness:
+        found |= _run_task(store, witness["task"], only=witness["case"], varied=witness.get("conditions"))
+    if mutant := mutants.get(witness.get("mutant")):
+        found |= {"mutant": mutant, **_run_mutant(store, mutant)}
+    return found
+
+
+def _run_mutant(store: Store, record: Mapping[str, Any]) -> dict[str, Any]:
     """An automatic mutant's witness, or the case that killed it, on the original and on the mutant."""
     witness = record.get("witness")
     task = (witness or record).get("task")
@@ -59,67 +69,66 @@ def _run_mutant(store: Store, record: dict[str, Any]) -> dict[str, Any]:
     verifier = source.verifier()
     if verifier.parts() != recipe["verifier"]:
         return {"notes": ["The verifier has changed since, so the mutant no longer fits it."]}
-    suite = thaw(store.entries(name, [task]), source, recipe["seed"])[0]
-    case = next(each for each in suite.cases if witness or each.id == record["killed_by"])
+    suite = _read(store, task).suite
     if witness:
-        case = case._replace(payload=as_text(witness["payload"]), private=as_text(witness["private"]))
+        case = suite.cases[0]._replace(
+            payload=as_text(witness["payload"]), private=as_text(witness["private"])
+        )
+    else:
+        case = next(each for each in suite.cases if each.id == record["killed_by"])
     with Runner(verifier, [suite.task], recipe["timeout"]) as runner:
         mutant = recorded_mutants(source, verifier, [record])[record["id"]]
-        original, changed = runner.decide([case])[0], runner.decide_mutant(mutant, [case])[0]
+        (original,), (changed,) = runner.decide([case]), runner.decide_mutant(mutant, [case])
     assert changed
-    return {
-        "notes": [
-            f"{task}: {case.payload}",
-            f"Run again: {original.outcome}, and {changed.outcome} from the mutant.",
-        ]
-    }
+    outcomes = f"Run again: {original.outcome}, and {changed.outcome} from the mutant."
+    return {"notes": [f"{task}: {case.payload}", outcomes]}
 
 
 def _task_of_case(store: Store, name: str) -> str | None:
-    for path in sorted(store.folder.glob("*.parquet")):
-        if path.stem != "tasks":
-            for task, case in tables.read_table(path, ("task", "case")):
-                if case == name:
-                    return str(task)
+    """A lock's cases cannot be searched without every source's upstream."""
+    for path in (store.folder / f"{table}.parquet" for table in CASE_TABLES):
+        for task, case in tables.read_table(path, ("task", "case")) if path.exists() else ():
+            if case == name:
+                return str(task)
     return None
 
 
-def _run(
-    store: Store, task: str, only: str | None, conditions: dict[str, Any] | None = None
+def _run_task(
+    store: Store, task: str, only: str | None = None, varied: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
+    """Decide its cases, or `only` one of them; and again under the `varied` conditions, if there are any."""
     name = source_of(task)
-    recipe, source = store.recipes[name], store.source(name)
-    entry = store.entries(name, [task])[0]
-    suite = thaw([entry], source, recipe["seed"])[0]
+    recipe, verifier, operators = store.recipes[name], store.source(name).verifier(), store.operators(name)
+    suite = _read(store, task).suite
     cases = [case for case in (*suite.cases, *suite.disputed) if only in (None, case.id)]
-    verifier = source.verifier()
-    recorded = {row[1]: tables.verdict_of(row) for row in entry.rows or ()}
-    described = [_describe(case, suite, recipe) | {"recorded": recorded.get(case.id)} for case in cases]
+    described = [_describe(case, operators.get(case.operator)) for case in cases]
+    runs = {"now": USUAL} | ({"varied": Conditions(**varied)} if varied else {})
     with Runner(verifier, [store.runnable(suite.task)], recipe["timeout"]) as runner:
-        runs = {"now": USUAL} | ({"varied": Conditions(**conditions)} if conditions else {})
-        for key, run in runs.items():
-            for each, decision in zip(described, runner.decide(cases, run), strict=True):
-                each[key] = {"outcome": decision.outcome, "detail": decision.detail}
-    result: dict[str, Any] = next(
-        (each for each in store.document.get("tasks", ()) if each["id"] == task), {}
-    )
-    notes: Sequence[str] = (
-        [] if recipe["verifier"] in ({}, verifier.parts()) else ["The verifier has changed since."]
-    )
+        for run, conditions in runs.items():
+            for each, decision in zip(described, runner.decide(cases, conditions), strict=True):
+                each[run] = {"outcome": decision.outcome, "detail": decision.detail}
+    results = {result["id"]: result for result in store.document.get("tasks", ())}
+    changed = not recipe.get("imported") and recipe["verifier"] != verifier.parts()
     return {
-        "task": {**result, "id": task, "spec": suite.task.spec, "key": suite.task.key},
+        "task": {**results.get(task, {}), "id": task, "spec": suite.task.spec, "key": suite.task.key},
         "cases": described,
-        "notes": notes,
+        "notes": ["The verifier has changed since."] if changed else [],
     }
 
 
-def _describe(case: Case, suite: Suite, recipe: dict[str, Any]) -> dict[str, Any]:
-    labelling = {
-        "label": case.label,
-        "class": case.case_class,
-        "operator": case.operator,
-        "basis": case.basis,
+def _read(store: Store, task: str) -> StoredTask:
+    """An edited audit or release is shown as it is. A lock whose upstream has changed has nothing to show."""
+    (stored,) = (store.read_verified if store.is_lock else store.read)(source_of(task), [task])
+    return stored
+
+
+def _describe(case: Case, operator: Operator | None) -> dict[str, Any]:
+    return {
+        "id": case.id,
+        **labelling(case),
+        "why": operator.why if operator else "",
+        "note": case.note,
+        "payload": tables.loads(case.payload),
+        "disputed": case.disputed,
+        "recorded": case.verdict,
     }
-    why = recipe["operators"].get(case.operator, [""])[-1]
-    content = {"note": case.note, "payload": tables.loads(case.payload), "disputed": case in suite.disputed}
-    return {"id": case.id, **labelling, "why": why, **content}

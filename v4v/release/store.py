@@ -6,61 +6,91 @@ import functools
 import json
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from v4v.checks.context import Comparison
 from v4v.errors import InputError, UnfinishedError
-from v4v.model import Operator, Suite, Task
-from v4v.operators.assembly import assemble
-from v4v.pipeline.batch import split
+from v4v.model import Case, Operator, Suite, Task
+from v4v.release import packing, upstream
 from v4v.sources import registry
+from v4v.sources.abilities import Quoting
 from v4v.sources.base import Source
 from v4v.sources.selection import select
 from v4v.storage import tables
 from v4v.storage.digests import digest, suite_digests
-from v4v.storage.documents import read_document
+from v4v.storage.documents import read_document, read_lines
 from v4v.storage.locations import cache_folder, shipped
-from v4v.storage.tables import Row
 
 #: A release's tables of cases: the scored ones, and the two kinds that are never scored.
 CASE_TABLES = ("cases", "probes", "disputed")
+#: A lock's table of cases.
+PACKED = "packed.parquet"
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One task as it is stored. A lock has no `rows`, but the ids of the `disputed` cases."""
+class StoredTask:
+    """One task as it is stored, with the digests that were recorded for its parts.
+
+    If upstream has changed since a lock was made, the task's cases cannot be read. It then has none, and
+    `digests` holds only those of its spec and key.
+    """
 
     task: Task
     digests: Mapping[str, str]
-    rows: Sequence[Row] | None = None
-    disputed: Collection[str] = ()
+    cases: tuple[Case, ...] = ()
+    #: A lock also has the task's traits, and the digest of the upstream files that its cases quote.
+    traits: Collection[str] | None = None
+    quoted: Comparison | None = None
+
+    @property
+    def suite(self) -> Suite:
+        undisputed = tuple(case for case in self.cases if not case.disputed)
+        return Suite(self.task, undisputed, tuple(case for case in self.cases if case.disputed))
+
+    def changed_input(self) -> str:
+        """What has changed of that which the cases were made from; empty if nothing has."""
+        for part, value in (("spec", self.task.spec), ("key", self.task.key)):
+            if digest(value) != self.digests[part]:
+                return part
+        return "quoted files" if self.quoted and self.quoted.differs else ""
+
+    def changed_part(self) -> str:
+        """The first part that does not match its digest; empty if all do."""
+        now = suite_digests(self.suite)
+        changed = (part for part, recorded in self.digests.items() if now[part] != recorded)
+        return self.changed_input() or next(changed, "")
 
 
 class Store:
-    """`folder` None is the built-in release. `overrides` are passed on when a source is opened."""
+    """`name` is that of a built-in release. `overrides` are passed on when a source is opened."""
 
-    def __init__(self, folder: Path | None, kind: str = "release", **overrides: Any) -> None:
-        self.folder = folder or shipped("benchmark")
-        self.kind = kind
-        if kind == "release" and (self.folder / "audit.json").exists():
+    def __init__(
+        self, folder: Path, kind: str = "release", name: str | None = None, **overrides: Any
+    ) -> None:
+        self.folder, self.kind, self.name = folder, kind, name
+        if kind == "release" and (folder / "audit.json").exists():
             raise InputError(f"{folder} is an audit. Make a release of it: v4v freeze {folder} --out RELEASE")
-        self.document = read_document(self.folder, kind)
+        self.document = read_document(folder, kind)
         self.is_lock = bool(self.document.get("lock"))
         #: For each source, how its tasks were audited.
-        self.recipes: dict[str, Any] = self.document.get("sources") or {
-            self.document.get("source"): self.document
-        }
+        self.recipes: dict[str, Any] = (
+            self.document["sources"] if kind == "release" else {self.document["source"]: self.document}
+        )
         self._overrides = overrides
         self._sources: dict[str, Source] = {}
-        self._upstream: dict[str, dict[str, Task]] = {}
+        self._upstream_tasks: dict[str, dict[str, Task]] = {}
+        self._unopened: dict[str, str] = {}
+
+    def __str__(self) -> str:
+        return self.name or str(self.folder)
 
     def source(self, name: str) -> Source:
         if name not in self._sources:
-            self._sources[name] = registry.reopen(
-                self.recipes[name]["locator"], self.folder, **self._overrides
-            )
+            locator = self.recipes[name]["locator"]
+            self._sources[name] = registry.reopen(locator, self.folder, **self._overrides)
         return self._sources[name]
 
     def runnable(self, task: Task) -> Task:
@@ -68,17 +98,20 @@ class Store:
         name = source_of(task.id)
         if not self.recipes[name].get("imported"):
             return task
-        if name not in self._upstream:
-            self._upstream[name] = {each.id: each for each in self.source(name).tasks()}
-        if task.id not in self._upstream[name]:
+        if task.id not in self._tasks_upstream(name):
             raise InputError(f"The source {name} does not have this task here.")
-        return self._upstream[name][task.id]
+        return self._tasks_upstream(name)[task.id]
 
-    def lacks(self, task: Task) -> str:
+    def why_not_runnable(self, task: Task) -> str:
         """Why no source here can run this imported task; empty if one can."""
+        name = source_of(task.id)
+        if name in self._unopened:
+            return self._unopened[name]
         try:
             self.runnable(task)
         except (InputError, UnfinishedError) as error:
+            if name not in self._upstream_tasks:
+                self._unopened[name] = str(error)
             return str(error)
         return ""
 
@@ -93,16 +126,19 @@ class Store:
     def digests(self) -> dict[str, dict[str, str]]:
         """The recorded digests of each task's parts."""
         if self.is_lock:
-            return {name: {part: line[part] for part in tables.PARTS} for name, line in self._locked.items()}
-        rows = tables.read_table(self.folder / "tasks.parquet", ("task", *tables.TASKS[3:]))
-        return {row[0]: dict(zip(tables.PARTS, row[1:], strict=True)) for row in rows}
+            files = (self.folder / f"{name}.jsonl" for name in self.recipes)
+            lines = (line for file in files for line in read_lines(file, ("task", *tables.PARTS)))
+            return {line.pop("task"): line for line in lines}
+        rows = tables.read_table(self.folder / "tasks.parquet", ("task", *tables.DIGESTS))
+        return {task: dict(zip(tables.PARTS, digests, strict=True)) for task, *digests in rows}
 
     @functools.cached_property
     def exclusions(self) -> dict[str, str]:
+        """Why each task that was audited is not in the release."""
+        if self.kind != "release":
+            return {}
         reasons = defaultdict(list)
-        for line in (
-            self._lines("exclusions.jsonl", ("task", "check", "reason")) if self.kind == "release" else ()
-        ):
+        for line in read_lines(self.folder / "exclusions.jsonl", ("task", "check", "reason")):
             reasons[line["task"]].append(f"{line['check']}: {line['reason']}")
         return {task: "; ".join(found) for task, found in reasons.items()}
 
@@ -112,106 +148,106 @@ class Store:
         patterns = [each for pattern in patterns for each in splits.get(pattern, [pattern])]
         for name in select(list(self.digests), patterns, self.exclusions):
             if source_of(name) not in self.recipes:
-                raise InputError(
-                    f"{self.folder} is damaged: {name} belongs to none of its sources. Restore it."
-                )
+                raise InputError(f"{self} is damaged: {name} belongs to none of its sources. Restore it.")
             chosen[source_of(name)].append(name)
         if not patterns and (lost := sorted(self.recipes.keys() - chosen.keys())):
-            raise InputError(f"{self.folder} is damaged: it has no task of {lost[0]}. Restore it.")
+            raise InputError(f"{self} is damaged: it has no task of {lost[0]}. Restore it.")
         return chosen
 
-    def listing(self, name: str) -> tuple[str, str]:
-        """The digest of one source's list of tasks, as recorded and as found."""
+    def listing(self, name: str) -> Comparison | None:
+        """The digest of one source's list of tasks. An audit has none."""
         if self.kind != "release":
-            return "", ""
-        whole = release_digest(self.recipes)
-        if whole != self.document["digest"]:
-            return self.document["digest"], whole
+            return None
+        whole = Comparison(self.document["digest"], release_digest(self.recipes))
         own = {task: parts for task, parts in self.digests.items() if source_of(task) == name}
-        return self.recipes[name]["digest"], digest(own)
+        return whole if whole.differs else Comparison(self.recipes[name]["digest"], digest(own))
 
-    def entries(self, name: str, ids: Sequence[str], *, cases: bool = True) -> list[Entry]:
-        """These tasks of one source."""
+    def read(self, name: str, ids: Sequence[str]) -> list[StoredTask]:
+        """These tasks of one source with their cases, whether or not they match their digests."""
+        tasks = self._read_tasks(name, ids)
         if self.is_lock:
-            wanted = set(ids)
-            found = {task.id: task for task in self.source(name).tasks() if task.id in wanted}
-            return [
-                Entry(
-                    found.get(each) or Task(each, {}, {}),
-                    self.digests[each],
-                    None,
-                    self._locked[each]["aside"],
-                )
-                for each in ids
-            ]
-        rows = defaultdict(list)
-        for table in () if not cases else CASE_TABLES if self.kind == "release" else ("cases",):
-            for row in tables.read_table(self.folder / f"{table}.parquet", tables.CASES, ids):
-                rows[row[0]].append(row)
-        stored = tables.read_table(self.folder / "tasks.parquet", tables.TASKS[:3], ids)
-        tasks = {each: Task(each, _object(spec), _object(key)) for each, spec, key in stored}
-        return [Entry(tasks[each], self.digests[each], rows[each]) for each in ids]
+            return self._unpack(name, tasks)
+        cases = defaultdict(list)
+        for table in CASE_TABLES if self.kind == "release" else ("cases",):
+            for case in tables.read_cases(self.folder / f"{table}.parquet", ids):
+                cases[case.task].append(case)
+        return [StoredTask(task, self.digests[task.id], tuple(cases[task.id])) for task in tasks]
 
-    def verify(self, name: str, entries: Sequence[Entry], *, cases: bool = True) -> list[Suite]:
-        """The suites, for those who use them: one that does not match its digests is an error."""
-        source = self.source(name) if self.is_lock else None
-        suites = (
-            thaw(entries, source, self.recipes[name]["seed"])
-            if cases
-            else [Suite(e.task, ()) for e in entries]
-        )
-        mend = "Restore it; v4v check says more" if self.kind == "release" else "Audit again"
-        if len(set(self.listing(name))) > 1:
-            raise InputError(f"{self.folder} is damaged: its list of tasks has changed. {mend}.")
-        for entry, suite in zip(entries, suites, strict=True):
-            now = suite_digests(suite)
-            for part in tables.PARTS if cases else ("spec",):
-                if now[part] != entry.digests[part]:
-                    raise InputError(
-                        f"{self.folder} is damaged: {suite.task.id} has changed ({part}). {mend}."
-                    )
-        return suites
+    def read_verified(self, name: str, ids: Sequence[str]) -> list[StoredTask]:
+        """For those who use the cases: a task that does not match its digests is an error."""
+        self._verify_listing(name)
+        tasks = self.read(name, ids)
+        for stored in tasks:
+            if part := stored.changed_part():
+                raise self._changed(stored.task, part, upstream=bool(stored.changed_input()))
+        return tasks
 
-    def suites(self, patterns: Sequence[str], *, cases: bool = True) -> list[Suite]:
-        """The chosen tasks of every source, verified."""
-        chosen = self.select(patterns).items()
-        return [
-            s
-            for name, ids in chosen
-            for s in self.verify(name, self.entries(name, ids, cases=cases), cases=cases)
-        ]
+    def suites(self, patterns: Sequence[str]) -> list[Suite]:
+        """The chosen tasks of every source with their cases, verified."""
+        chosen = self.select(patterns)
+        return [stored.suite for name, ids in chosen.items() for stored in self.read_verified(name, ids)]
 
-    @functools.cached_property
-    def _locked(self) -> dict[str, dict[str, Any]]:
-        keys = ("task", "aside", *tables.PARTS)
-        return {line["task"]: line for name in self.recipes for line in self._lines(f"{name}.jsonl", keys)}
+    def tasks(self, patterns: Sequence[str]) -> list[Task]:
+        """The chosen tasks of every source, with their specs verified. No case is read."""
+        tasks = []
+        for name, ids in self.select(patterns).items():
+            self._verify_listing(name)
+            tasks += self._read_tasks(name, ids)
+        for task in tasks:
+            if digest(task.spec) != self.digests[task.id]["spec"]:
+                raise self._changed(task, "spec", upstream=True)
+        return tasks
 
-    def _lines(self, name: str, keys: Iterable[str]) -> list[dict[str, Any]]:
-        path = self.folder / name
+    def _read_tasks(self, name: str, ids: Sequence[str]) -> list[Task]:
+        """A lock takes them from upstream. One that upstream has lost comes with an empty spec and key."""
+        if self.is_lock:
+            return [self._tasks_upstream(name).get(each) or Task(each, {}, {}) for each in ids]
+        rows = tables.read_table(self.folder / "tasks.parquet", ("task", "spec", "key"), ids)
+        tasks = {each: Task(each, _object(spec), _object(key)) for each, spec, key in rows}
+        return [tasks[each] for each in ids]
+
+    def _tasks_upstream(self, name: str) -> dict[str, Task]:
+        if name not in self._upstream_tasks:
+            self._upstream_tasks[name] = {task.id: task for task in self.source(name).tasks()}
+        return self._upstream_tasks[name]
+
+    def _unpack(self, name: str, tasks: Sequence[Task]) -> list[StoredTask]:
+        path, quoting = self.folder / PACKED, upstream.quoting(self.source(name))
+        rows = tables.read_table(path, tables.PACKED, [task.id for task in tasks])
+        packed = {row.task: row for row in map(tables.PackedRow._make, rows)}
         try:
-            lines = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-            return [{key: line[key] for key in keys} for line in lines]
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            return [_unpacked(task, self.digests[task.id], packed[task.id], quoting) for task in tasks]
+        except (packing.Unreadable, json.JSONDecodeError, KeyError) as error:
             raise InputError(f"{path} is damaged: {error!r}. Restore it.") from None
 
+    def _verify_listing(self, name: str) -> None:
+        if (listing := self.listing(name)) and listing.differs:
+            raise InputError(f"{self} is damaged: its list of tasks has changed. {self._remedy}.")
 
-def thaw(entries: Sequence[Entry], source: Source | None, seed: int) -> list[Suite]:
-    """The suites, from their rows. Those of a lock are built again by the source."""
-    if source is None or all(entry.rows is not None for entry in entries):
-        stored = [(entry.task, entry.rows or ()) for entry in entries]
-        return [
-            Suite(
-                task,
-                *(
-                    tuple(tables.to_case(r) for r in rows if tables.is_disputed(r) == d)
-                    for d in (False, True)
-                ),
+    def _changed(self, task: Task, part: str, *, upstream: bool) -> InputError:
+        if self.is_lock and upstream:
+            return InputError(
+                f"Upstream has drifted since {self} was frozen: {task.id} has changed ({part}). Use the "
+                f"pinned data and package of {source_of(task.id)}; v4v check says more."
             )
-            for task, rows in stored
-        ]
-    with source.building():
-        built = [assemble(e.task, source.candidates(e.task, seed) if e.task.spec else ())[0] for e in entries]
-    return [split(suite, entry.disputed) for suite, entry in zip(built, entries, strict=True)]
+        return InputError(f"{self} is damaged: {task.id} has changed ({part}). {self._remedy}.")
+
+    @property
+    def _remedy(self) -> str:
+        return "Restore it; v4v check says more" if self.kind == "release" else "Audit again"
+
+
+def _unpacked(task: Task, digests: Mapping[str, str], row: tables.PackedRow, quoting: Quoting) -> StoredTask:
+    """Nothing is unpacked unless every part of the dictionary has its recorded digest."""
+    of_inputs = {part: digests[part] for part in ("spec", "key")}
+    if (unread := StoredTask(task, of_inputs)).changed_input():
+        return unread
+    texts = [quoting.quoted_text(task, name) for name in json.loads(row.quoted)]
+    quoted = Comparison(row.quoted_digest, digest(texts))
+    if quoted.differs:
+        return StoredTask(task, of_inputs, quoted=quoted)
+    content = packing.unpack(task.id, row.packed, packing.dictionary(task, texts))
+    return StoredTask(task, digests, tuple(content.cases), content.traits, quoted)
 
 
 def secret_folders() -> list[Path]:

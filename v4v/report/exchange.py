@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from v4v.model import CHECKS, Finding, Report
 from v4v.mutate import automatic
-from v4v.pipeline.audit import Audit
+from v4v.pipeline.orchestrator import Run
 from v4v.report import wording
 from v4v.report.wording import clipped, markdown, printable
 
@@ -25,7 +25,7 @@ _STATUS = {
 _MARKDOWN_ROWS = 100
 
 
-def write_all(folder: Path, audit: Audit) -> None:
+def write_all(folder: Path, audit: Run) -> None:
     report = audit.report
     (folder / "summary.md").write_text("\n".join(_markdown(report)) + "\n", encoding="utf-8")
     ElementTree.ElementTree(_junit(report)).write(
@@ -98,7 +98,7 @@ def _junit(report: Report) -> ElementTree.Element:
     return root
 
 
-def _mutation_report(audit: Audit, records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def _mutation_report(audit: Run, records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     codes = automatic.read_code(audit.plan.verifier)
     files: dict[str, Any] = {}
     for record in records:
@@ -128,7 +128,7 @@ def _mutation_report(audit: Audit, records: Sequence[Mapping[str, Any]]) -> dict
     }
 
 
-def _proposed(audit: Audit) -> Iterator[dict[str, Any]]:
+def _proposed(audit: Run) -> Iterator[dict[str, Any]]:
     """Each witness once, as a row of a cases file. V4V cannot know its label."""
     tasks, seen = {task.id: task for task in audit.tasks}, set()
     for record in audit.mutants:

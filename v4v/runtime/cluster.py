@@ -69,16 +69,16 @@ def each(client: Any, work: Callable[[Any], Any], batches: Sequence[Any]) -> Ite
         ) from None
 
 
-class _Traveller(pickle.Pickler):
-    """An object that holds paths of this machine has a `__travel__` method, which is like `__reduce__`."""
+class _ClusterPickler(pickle.Pickler):
+    """An object that holds paths of this machine has `reduce_for_cluster`, which is like `__reduce__`."""
 
     def reducer_override(self, value: Any) -> Any:
-        return value.__travel__() if hasattr(type(value), "__travel__") else NotImplemented
+        return value.reduce_for_cluster() if hasattr(type(value), "reduce_for_cluster") else NotImplemented
 
 
 def _pack(value: Any) -> bytes:
     stream = io.BytesIO()
-    _Traveller(stream).dump(value)
+    _ClusterPickler(stream).dump(value)
     return stream.getvalue()
 
 

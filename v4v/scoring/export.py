@@ -1,4 +1,4 @@
-"""The public side of a release: a folder for each task, holding its spec."""
+"""The public side of a release: a folder for each task, holding its spec, and a record of the release."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from urllib.parse import quote
 from v4v.model import Task
 from v4v.release.store import Store
 from v4v.storage.digests import digest
+from v4v.storage.documents import write_document
 from v4v.storage.folders import refuse_foreign, whole_folder
 
 SPEC = "task_spec.public.json"
@@ -19,13 +20,14 @@ _RESERVED = {"", ".", "..", SPEC, "checker.py", "manifest.json", "verifier_helpe
 def export(store: Store, patterns: Sequence[str], out: Path) -> int:
     """Returns the number of tasks."""
     refuse_foreign(out, "export")
-    suites = store.suites(patterns, cases=False)
+    tasks = store.tasks(patterns)
     with whole_folder(out, "export") as draft:
-        for suite in suites:
-            folder = draft / task_folder(suite.task.id)
+        write_document(draft, "export", {"release": store.document["digest"], "release_name": store.name})
+        for task in tasks:
+            folder = draft / task_folder(task.id)
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / SPEC).write_bytes(public_spec(suite.task))
-    return len(suites)
+            (folder / SPEC).write_bytes(public_spec(task))
+    return len(tasks)
 
 
 def public_spec(task: Task) -> bytes:

@@ -78,7 +78,11 @@ def decide(
                 done[slot] = [Decision(None, "not_delivered", program)] * len(views)
             else:
                 explores = environment.has_environment(suite.task) and environment.wants_environment(program)
-                world = store.runnable(suite.task) if explores and not store.lacks(suite.task) else None
+                world = (
+                    store.runnable(suite.task)
+                    if explores and not store.why_not_runnable(suite.task)
+                    else None
+                )
                 wanted.append(_Job(slot, program, spec, views, world))
     cache = Cache()
     keys = {job.slot: hashlib.sha256(repr((job, kind, limits)).encode()).hexdigest() for job in wanted}

@@ -23,6 +23,8 @@ class Round:
     folder: Path
     #: Empty if the submission has no rounds.
     name: str = ""
+    #: The digest of the release that it was written for, if it records one.
+    release: str | None = None
 
     @property
     def title(self) -> str:
@@ -54,21 +56,35 @@ def rounds_of(folders: Sequence[Path]) -> list[Round]:
             raise InputError(f"{folder} is not a folder. A submission is an export with checker.py added.")
         if folder.resolve() in found:
             raise InputError(f"{folder} is named twice.")
-        if (folder / "generation.json").is_file() and (
-            left := read_document(folder, "generation")["unfinished"]
-        ):
-            raise InputError(
-                f"{folder} lacks {len(left)} episodes. Run its v4v generate command again, to finish it."
-            )
-        name = folder.resolve().name if names[folder.resolve().name] == 1 else str(folder)
-        inner = [
-            path for path in folder.iterdir() if re.fullmatch(r"round-[0-9]+", path.name) and path.is_dir()
-        ]
-        if links := [path for path in inner if path.is_symlink()]:
-            raise InputError(f"{links[0]} is a symbolic link. Copy the round into the submission.")
-        inner.sort(key=lambda path: int(path.name[6:]))
-        found[folder.resolve()] = [Round(name, path, path.name) for path in inner] or [Round(name, folder)]
+        _refuse_unfinished(folder)
+        is_unique = names[folder.resolve().name] == 1
+        found[folder.resolve()] = _rounds_in(folder, folder.resolve().name if is_unique else str(folder))
     return [each for rounds in found.values() for each in rounds]
+
+
+def _refuse_unfinished(folder: Path) -> None:
+    if (folder / "generation.json").is_file() and (left := read_document(folder, "generation")["unfinished"]):
+        raise InputError(
+            f"{folder} lacks {len(left)} episodes. Run its v4v generate command again, to finish it."
+        )
+
+
+def _rounds_in(folder: Path, submission: str) -> list[Round]:
+    inner = [path for path in folder.iterdir() if re.fullmatch(r"round-[0-9]+", path.name) and path.is_dir()]
+    if links := [path for path in inner if path.is_symlink()]:
+        raise InputError(f"{links[0]} is a symbolic link. Copy the round into the submission.")
+    release = _recorded_release(folder)
+    if not inner:
+        return [Round(submission, folder, release=release)]
+    inner.sort(key=lambda path: int(path.name.removeprefix("round-")))
+    return [Round(submission, path, path.name, _recorded_release(path) or release) for path in inner]
+
+
+def _recorded_release(folder: Path) -> str | None:
+    for kind in ("export", "generation"):
+        if (folder / f"{kind}.json").is_file():
+            return str(read_document(folder, kind)["release"])
+    return None
 
 
 def _read(root: Path, relative: PurePosixPath) -> Program | str | None:

@@ -43,9 +43,18 @@ def suite_digests(suite: Suite) -> dict[str, str]:
     return {**given, **_case_digests(suite.cases), "disputed": digest(_case_digests(suite.disputed))}
 
 
+def case_id(task: str, payload: str, occurrence: int) -> str:
+    """It reveals nothing of the label. `occurrence` counts the task's cases with this payload, from 1.
+
+    A lock stores no case ids, and relies on this rule.
+    """
+    return hashlib.sha256(f"{task}\n{occurrence}\n{payload}".encode()).hexdigest()[:16]
+
+
 def _case_digests(cases: Iterable[Case]) -> dict[str, str]:
     ordered = sorted(cases, key=lambda case: case.id)
-    return {
-        "labels": digest([(c.id, c.label, c.case_class, c.operator, c.basis, c.probe) for c in ordered]),
-        "payloads": digest([(c.id, c.payload, stored_private(c)) for c in ordered]),
-    }
+    labels = [
+        (case.id, case.label, case.case_class, case.operator, case.basis, case.probe) for case in ordered
+    ]
+    payloads = [(case.id, case.payload, stored_private(case)) for case in ordered]
+    return {"labels": digest(labels), "payloads": digest(payloads)}

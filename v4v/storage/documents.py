@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
 from v4v.storage.text import read_text
 
-FORMATS = {"audit": 1, "release": 1, "score": 1, "summary": 1, "generation": 1, "episode": 1}
+FORMATS = {"audit": 1, "release": 1, "score": 1, "summary": 1, "generation": 1, "episode": 1, "export": 1}
 _TOML_BYTES = 8 << 20
 
 
@@ -39,6 +39,21 @@ def read_document(folder: Path, kind: str) -> dict[str, Any]:
     if fault := violation(document, kind):
         raise InputError(f"{path} is damaged: {fault}. Restore it, or write it again.")
     return dict(document)
+
+
+def write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
+    path.write_text(
+        "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines), encoding="utf-8"
+    )
+
+
+def read_lines(path: Path, keys: Iterable[str]) -> list[dict[str, Any]]:
+    """The lines of a JSON Lines file that V4V wrote, each with just these keys."""
+    try:
+        lines = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+        return [{key: line[key] for key in keys} for line in lines]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error!r}. Restore it.") from None
 
 
 def read_toml(path: Path, schema_name: str | None) -> dict[str, Any]:

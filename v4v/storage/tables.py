@@ -6,24 +6,25 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.errors import InputError
 from v4v.model import Case, Flaw, Task
 
+#: A row on disk: its cells, in the order of the table's columns.
 Row = tuple[Any, ...]
 
-#: A `Case`, field for field, and then what the audit saw.
 CASES = (
     *("task", "case", "label", "class", "operator", "basis", "payload", "note", "private", "probe"),
     *("verdict", "disputed"),
 )
 #: The parts of a task that a release records by digest.
 PARTS = ("spec", "key", "labels", "payloads", "disputed")
-TASKS = ("task", "spec", "key", *(f"{part}_digest" for part in PARTS))
+DIGESTS = tuple(f"{part}_digest" for part in PARTS)
+TASKS = ("task", "spec", "key", *DIGESTS)
 DECISIONS = ("submission", "task", "case", "verdict", "error", "detail")
 
-_FLAGS = {"probe", "disputed"}
+_TYPES = {"probe": "bool", "disputed": "bool", "packed": "binary"}
 _NULLABLE = {"verdict", "error", "detail"}
 _GROUP = 20_000
 #: On disk, a case's flaw stands under this key in the `private` column.
@@ -33,22 +34,46 @@ _FLAW = "(flaw)"
 as_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
+class PackedRow(NamedTuple):
+    """One task's cases in a lock. `quoted` is the JSON list of the upstream files that they quote."""
+
+    task: str
+    quoted: str
+    quoted_digest: str
+    packed: bytes
+
+
+PACKED = PackedRow._fields
+
+
 def task_row(task: Task, digests: Mapping[str, str]) -> Row:
     return (task.id, as_text(task.spec), as_text(task.key), *map(digests.get, PARTS))
 
 
-def to_row(c: Case, verdict: str | None, disputed: bool) -> Row:
-    labelling = (c.label, c.case_class, c.operator, c.basis)
-    return (c.task, c.id, *labelling, c.payload, c.note, stored_private(c), c.probe, verdict, disputed)
+def to_row(case: Case, verdict: str | None, disputed: bool) -> Row:
+    """The case in the columns of `CASES`, with what an audit saw of it."""
+    labelling = (case.label, case.case_class, case.operator, case.basis)
+    content = (case.payload, case.note, stored_private(case), case.probe)
+    return (case.task, case.id, *labelling, *content, verdict, disputed)
 
 
 def to_case(row: Row) -> Case:
-    case = Case(*row[:-2])
-    if _FLAW not in case.private:
-        return case
-    private = loads(case.private)
-    flaw = Flaw(**private.pop(_FLAW))
-    return case._replace(private=as_text(private), flaw=flaw)
+    task, name, label, case_class, operator, basis, payload, note, private, probe, verdict, disputed = row
+    flaw = None
+    if _FLAW in private:
+        private, flaw = _without_flaw(private)
+    labelling = (label, case_class, operator, basis)
+    return Case(task, name, *labelling, payload, note, private, probe, flaw, verdict, disputed)
+
+
+def _without_flaw(cell: str) -> tuple[str, Flaw | None]:
+    """A cell that only mentions the key, or is damaged, stays as it is."""
+    try:
+        private = json.loads(cell)
+        flaw = Flaw(**private.pop(_FLAW))
+    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        return cell, None
+    return as_text(private), flaw
 
 
 def stored_private(case: Case) -> str:
@@ -58,17 +83,12 @@ def stored_private(case: Case) -> str:
     return as_text({**json.loads(case.private), _FLAW: case.flaw._asdict()})
 
 
-def verdict_of(row: Row) -> str | None:
-    verdict: str | None = row[-2]
-    return verdict
+def write_cases(path: Path, cases: Iterable[Case]) -> None:
+    write_table(path, CASES, (to_row(case, case.verdict, case.disputed) for case in cases))
 
 
-def is_disputed(row: Row) -> bool:
-    return bool(row[-1])
-
-
-def is_probe(row: Row) -> bool:
-    return bool(row[-3])
+def read_cases(path: Path, tasks: Collection[str] | None = None) -> Iterator[Case]:
+    return map(to_case, read_table(path, CASES, tasks))
 
 
 def loads(cell: str) -> Any:
@@ -84,7 +104,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> int:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schema = pa.schema([(name, pa.bool_() if name in _FLAGS else pa.string()) for name in columns])
+    schema = pa.schema([(name, _TYPES.get(name, "string")) for name in columns])
     stream, count = iter(rows), 0
     with pq.ParquetWriter(path, schema, compression="zstd") as writer:
         while group := list(islice(stream, _GROUP)):
@@ -109,7 +129,7 @@ def read_table(path: Path, columns: Sequence[str], tasks: Collection[str] | None
                     batch = batch.filter(pc.is_in(batch["task"].cast(pa.string()), wanted))
                 if empty := [name for name in columns if batch[name].null_count and name not in _NULLABLE]:
                     raise ValueError(f"column {empty[0]} has an empty cell")
-                typed = (batch[name].cast(pa.bool_() if name in _FLAGS else pa.string()) for name in columns)
+                typed = (batch[name].cast(_TYPES.get(name, "string")) for name in columns)
                 yield from zip(*(column.to_pylist() for column in typed), strict=True)
     except FileNotFoundError:
         raise InputError(f"{path} is missing. Restore it, or write the folder again.") from None

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import json
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from v4v.builtin.swebench.testbeds import CannotRun, InImage, testbed
 from v4v.builtin.upstream import UpstreamSource
 from v4v.errors import InputError, UnfinishedError
 from v4v.isolation import docker
-from v4v.model import Candidate, Task
+from v4v.model import Candidate, Case, Task
 from v4v.operators import patches
 from v4v.operators.chance import Chance
 from v4v.operators.patches import diffs
@@ -55,7 +56,6 @@ class SweBench(UpstreamSource):
 
     def __init__(self, *, data: Path | None = None, python: Path | None = None) -> None:
         super().__init__(data=data, python=python)
-        self._will_run = False
         self._set_route(os.environ.get(_ROUTE) or "auto")
 
     def locator(self) -> dict[str, Any]:
@@ -77,7 +77,6 @@ class SweBench(UpstreamSource):
         return rows.find(self.data)
 
     def verifier(self) -> Verifier:
-        self._will_run = True
         python, shim = self.installation.python, _HERE / "shim.py"
         harness = self.installation.package / "harness"
         return Observing(
@@ -122,6 +121,15 @@ class SweBench(UpstreamSource):
     def environment(self, task: Task) -> Workspace:
         return Workspace(task)
 
+    def quotable_files(self, task: Task, cases: Iterable[Case]) -> list[str]:
+        """A patch quotes the files that it changes."""
+        patches = (json.loads(case.payload).get("diff", "") for case in cases)
+        return sorted({path for patch in patches for path in diffs.paths_of(patch)})
+
+    def quoted_text(self, task: Task, name: str) -> str:
+        with testbed(task.key).files() as read:
+            return read(name) or ""
+
     def version(self, verifier: Verifier) -> Any:
         """With what the machine has, so that an incomplete task is tried again once it can be run."""
         keys = [] if self.route == "logs" else [task.key for task in self.tasks()]
@@ -132,8 +140,7 @@ class SweBench(UpstreamSource):
 
     def _patches(self, task: Task, chance: Chance) -> list[Candidate]:
         key, bed = task.key, testbed(task.key)
-        # Scoring rebuilds the suite of a release without running it, and then needs no old Python.
-        if (self._will_run or isinstance(bed, InImage)) and (reason := bed.problem()):
+        if reason := bed.problem():
             raise UnfinishedError(reason) if self.route == "docker" else CannotRun(reason)
         with bed.files() as read:
             try:

@@ -11,7 +11,7 @@ from typing import Any
 from v4v.errors import InputError
 from v4v.model import Case, Decision, Operator, Task
 from v4v.operators.assembly import assemble
-from v4v.release.store import Store
+from v4v.release.names import open_release
 from v4v.scoring import bundles, environment
 from v4v.scoring.export import SPEC, public_spec
 from v4v.scoring.running import candidate_view
@@ -63,15 +63,13 @@ def from_files(
     with contextlib.ExitStack() as stack:
         box, world = stack.enter_context(Sandbox(sandbox, Limits(), 1)), None
         if task:
-            store = Store(release)
-            chosen, *more = store.suites([task], cases=False)
+            store = open_release(release, [task])
+            chosen, *more = store.tasks([task])
             if more:
                 raise InputError(f"{task} matches {len(more) + 1} tasks. Name one.")
-            public: Any = chosen.task.spec
+            public: Any = chosen.spec
             if environment.wants_environment(program):
-                world = stack.enter_context(
-                    stack.enter_context(environment.Environments(store)).open(chosen.task)
-                )
+                world = stack.enter_context(stack.enter_context(environment.Environments(store)).open(chosen))
         else:
             public = read_value(spec or (verifier if verifier.is_dir() else verifier.parent) / SPEC)
         return selftest(program, public if isinstance(public, dict) else {}, solved, box, world)

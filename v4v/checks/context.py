@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.model import Case, Decision, Operator, Severity, Suite
 from v4v.mutate.curated import Mutation
 from v4v.runtime.runner import Runner
-from v4v.sources.base import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,27 +44,60 @@ class Outcome:
     mutants: Mapping[str, str] = field(default_factory=dict)
 
 
+class Comparison(NamedTuple):
+    """The digest of one thing as it was recorded, and as it is now. None if there is no such thing."""
+
+    recorded: str | None
+    now: str | None
+
+    @property
+    def differs(self) -> bool:
+        return self.recorded != self.now
+
+
 @dataclass(frozen=True)
 class Recorded:
     """Digests taken earlier: of each part of the verifier, and of each part of each task.
 
-    `listing` is the digest of a release's list of tasks, as recorded and as found.
+    An imported release records no `verifier`. `listing` is of a release's list of tasks, and `quoted` of the
+    upstream files that each task of a lock quotes.
     """
 
-    verifier: Mapping[str, str] = field(default_factory=dict)
+    verifier: Mapping[str, str] | None = None
     tasks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    listing: tuple[str, str] = ("", "")
+    listing: Comparison | None = None
+    quoted: Mapping[str, Comparison] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SharedMutants:
+    """The mutants that any task's cases may kill: a record of each, as `audit.json` holds it.
+
+    `replayed` ones were killed when a release was frozen, and have been tried on those killers again.
+    """
+
+    records: Sequence[Mapping[str, Any]] = ()
+    #: By task, the fields of its gold that never affect the verdict.
+    ignored_fields: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    replayed: bool = False
+    #: Why there are no records.
+    not_run: str = ""
 
 
 @dataclass
-class Bench:
-    """The way to get decisions, and what else a check may need to know."""
+class Context:
+    """The way to get decisions, and what else a check may need to know. It holds no source."""
 
-    source: Source
     runner: Runner
     operators: Mapping[str, Operator] = field(default_factory=dict)
+    #: From a task's id to more payloads that its key allows.
+    alternatives: Callable[[str], Iterable[Mapping[str, Any]]] = lambda task: ()
+    #: The mutations that each task's own cases must notice, and by task, the facts that say which apply.
     mutations: Sequence[Mutation] = ()
+    traits: Mapping[str, Collection[str]] = field(default_factory=dict)
+    shared_mutants: SharedMutants | None = None
     recorded: Recorded = field(default_factory=Recorded)
+    #: The unmodified verifier's decisions so far, by case id.
     decided: dict[str, Decision] = field(default_factory=dict)
 
     def reference(self, cases: Sequence[Case]) -> list[Decision]:

@@ -1,7 +1,11 @@
-"""Rebuilding the built-in release and each source's summary, in a checkout. `make release` runs this."""
+"""Auditing the built-in sources in a checkout, for their summaries and for a new built-in release.
+
+`make summaries` and `make release` run this.
+"""
 
 from __future__ import annotations
 
+import argparse
 import sys
 import tempfile
 from collections import Counter
@@ -12,6 +16,7 @@ from typing import Any
 from v4v.pipeline.audit import Options, audit
 from v4v.pipeline.findings import read_waivers
 from v4v.pipeline.saving import save
+from v4v.release import names
 from v4v.release.freezing import freeze
 from v4v.sources.registry import open_source
 from v4v.storage.documents import read_document, write_document
@@ -20,19 +25,25 @@ from v4v.storage.locations import shipped
 #: Each source, with its number of tasks in the `core` split. VerifierBench has 95 tool-call, 80 state and 47
 #: code tasks; AppWorld's share of those goes to the other two state sources.
 SOURCES = {"bfcl": 45, "acebench": 50, "tau2": 49, "agentdojo": 31, "swebench": 47}
+#: The release that `--freeze` writes. Those before it have been published, and are never written again.
+UNPUBLISHED = "@2"
 
 
 def main() -> None:
-    """The arguments are audits to use as they are, in place of auditing their sources again."""
-    folders = {read_document(Path(place), "audit")["source"]: Path(place) for place in sys.argv[1:]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--freeze", action="store_true", help=f"also write the release {UNPUBLISHED}")
+    parser.add_argument("audits", nargs="*", type=Path, help="audits to use, in place of auditing again")
+    arguments = parser.parse_args()
+    folders = {read_document(folder, "audit")["source"]: folder for folder in arguments.audits}
     with tempfile.TemporaryDirectory() as scratch:
         for name in SOURCES:
             if name not in folders:
                 folders[name] = Path(scratch, name)
                 _audit(name, folders[name])
             _summarise(read_document(folders[name], "audit"))
-        release = freeze(list(folders.values()), shipped("benchmark"), lock=True, core=SOURCES)
-    print(release["counts"], release["digest"])
+        if arguments.freeze:
+            release = freeze(list(folders.values()), names.folder_of(UNPUBLISHED), lock=True, core=SOURCES)
+            print(UNPUBLISHED, release["counts"], release["digest"])
 
 
 def _audit(name: str, folder: Path) -> None:

@@ -1,0 +1,167 @@
+"""Named releases, on locks of the toy source that stand in for the built-in ones."""
+
+import json
+import shutil
+
+import pytest
+
+import v4v
+from tests.toy import ToySource, read_rows, results, statuses, write_rows
+from v4v.release import names, packing
+from v4v.release.freezing import freeze
+from v4v.release.store import Store
+from v4v.scoring.export import export
+
+PROMPT = "Add the two lengths that follow, and give their sum in the unit that they share."
+REMARK = "A length is a whole number and a unit, with one space between the two of them."
+CHECKER = """\
+import json, sys
+result = {"schema_version": "1.0", "verdict": "PASS", "score": None, "confidence": None, "checks": []}
+json.dump(result, open(sys.argv[-1], "w"))
+"""
+
+
+@pytest.fixture
+def locks(toy, tmp_path, monkeypatch):
+    """@1 holds all three tasks, and @2 only toy/a. Cases of toy/a quote its prompt and the grader's file."""
+    toy.rows["toy/a"]["prompt"] = PROMPT
+    toy.add("toy/a", "hedged", PROMPT)
+    toy.add("toy/a", "hedged", REMARK)
+    toy.plant(f"# {REMARK}")
+    monkeypatch.setattr(names, "shipped", lambda relative: tmp_path / relative)
+    for name, tasks in (("@1", "toy/*"), ("@2", "toy/a")):
+        toy.audit(out=tmp_path / f"audit{name}", tasks=tasks)
+        freeze([tmp_path / f"audit{name}"], names.folder_of(name), lock=True)
+    return toy
+
+
+def submission(toy, folder, release=None):
+    if release:
+        export(names.open_release(release, (), data=toy.folder), ["toy/a"], folder)
+    folder.mkdir(exist_ok=True)
+    (folder / "checker.py").write_text(CHECKER)
+    return folder
+
+
+def score(toy, *submissions, **options):
+    out = toy.folder.parent / "score"
+    return v4v.score(submissions, data=toy.folder, sandbox="none", out=out, **options)
+
+
+def test_a_lock_holds_the_same_release_as_a_folder_and_needs_no_operator(locks, tmp_path, monkeypatch):
+    whole = v4v.freeze(tmp_path / "audit@1", out=tmp_path / "release")
+    monkeypatch.setattr(ToySource, "candidates", None)
+    monkeypatch.setattr(ToySource, "traits", None)
+    lock = names.open_release("@1", (), data=locks.folder)
+    assert lock.document["digest"] == whole["digest"]
+    assert lock.suites(()) == Store(tmp_path / "release").suites(())
+    assert statuses(v4v.check("@1", data=locks.folder, jobs=1)) == ["admitted"] * 3
+
+
+def test_a_later_mutation_is_not_held_against_a_lock(locks):
+    with (locks.folder / "mutations.toml").open("a") as file:
+        file.write(
+            '[[mutation]]\nname = "later"\ndescription = "nothing changes"\n'
+            'edit = [{ file = "grader.py", function = "grade", before = "pass" }]\n'
+        )
+    assert statuses(locks.audit()) == ["excluded"] * 3
+    assert statuses(v4v.check("@1", data=locks.folder)) == ["admitted"] * 3
+
+
+def test_what_cases_quote_is_not_stored(locks):
+    row = read_rows(names.folder_of("@1") / "packed.parquet")[0]
+    stored = " ".join(packing.stored_text(row["packed"], 1 << 16))
+    assert json.loads(row["quoted"]) == ["grader.py"]
+    assert "either" in stored
+    assert "lengths that follow" not in stored
+    assert "whole number" not in stored
+    # The same look does find text that the dictionary lacks.
+    (suite,) = names.open_release("@1", (), data=locks.folder).suites(["toy/a"])
+    assert REMARK in " ".join(
+        packing.stored_text(packing.pack(packing.Content(suite.cases, ()), bytes(8)), 8)
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "parts", "said"),
+    [
+        ("tasks.json", '"prompt": "Add', '"prompt": "Sum', {"spec"}, "spec"),
+        ("tasks.json", '"total": 500', '"total": 501', {"key"}, "key"),
+        ("tasks.json", "toy/a", "toy/z", {"spec", "key"}, "spec"),
+        ("grader.py", "whole number", "WHOLE NUMBER", {"quoted", "grader.py"}, "quoted files"),
+    ],
+)
+def test_a_changed_upstream_is_drift_and_gives_no_case(locks, tmp_path, file, old, new, parts, said):
+    locks.replace(file, old, new)
+    locks.asked()
+    report = v4v.check("@1", data=locks.folder)
+    assert {(each.kind, each.witness["part"]) for each in report.findings} == {
+        ("drift", part) for part in parts
+    }
+    assert results(report, "replay") == ["not_run", "pass", "pass"]
+    assert locks.asked() == {"toy/b", "toy/c"}
+    with pytest.raises(
+        v4v.InputError, match=rf"Upstream has drifted since @1 .* toy/a has changed \({said}\)"
+    ):
+        score(locks, submission(locks, tmp_path / "mine"))
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda rows: rows[1:], lambda rows: [{**rows[0], "packed": b"?"}, *rows[1:]]]
+)
+def test_a_damaged_lock_is_named(locks, spoil):
+    path = names.folder_of("@1") / "packed.parquet"
+    write_rows(path, spoil(read_rows(path)))
+    with pytest.raises(v4v.InputError, match=r"packed\.parquet is damaged"):
+        v4v.check("@1", data=locks.folder)
+
+
+@pytest.mark.parametrize(("tasks", "name"), [((), "@2"), (["toy/a"], "@2"), (["toy/a", "toy/b"], "@1")])
+def test_with_no_name_the_newest_release_that_holds_the_tasks_is_taken_and_named(locks, tasks, name):
+    report = v4v.check(tasks=tasks, data=locks.folder)
+    assert names.name_of(report.digest) == name
+    assert f"release {name}" in report.notes[0]
+
+
+def test_an_unknown_name_is_told_the_known_ones(locks):
+    with pytest.raises(v4v.InputError, match=r"no built-in release @3. This V4V has @2, @1"):
+        v4v.check("@3")
+
+
+def test_a_release_folder_with_such_a_name_is_still_opened(locks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    v4v.freeze("audit@1", out="@2")
+    assert len(v4v.check("@2").tasks) == 3
+
+
+@pytest.mark.parametrize("name", ["@1", "@2"])
+def test_a_submission_is_scored_on_the_release_of_its_export(locks, tmp_path, name):
+    result = score(locks, submission(locks, tmp_path / "mine", name))
+    assert (result["release_name"], names.name_of(result["release"]), result["notes"]) == (name, name, [])
+
+
+def test_the_record_of_each_round_counts(locks, tmp_path):
+    submission(locks, tmp_path / "mine/round-1", "@2")
+    assert score(locks, tmp_path / "mine")["release_name"] == "@2"
+
+
+def test_a_submission_with_no_record_is_scored_on_the_first_release_with_a_note(locks, tmp_path):
+    result = score(locks, submission(locks, tmp_path / "mine"))
+    assert (result["release_name"], result["submissions"][0]["tasks"]) == ("@1", 3)
+    assert "mine records no release" in (tmp_path / "score/leaderboard.md").read_text()
+
+
+def test_submissions_for_different_releases_need_a_choice(locks, tmp_path):
+    both = submission(locks, tmp_path / "old"), submission(locks, tmp_path / "new", "@2")
+    with pytest.raises(v4v.InputError, match=r"old for @1 and new for @2. Choose one with --release"):
+        score(locks, *both)
+    assert score(locks, *both, release="@1")["notes"] == ["new was written for another release: @2."]
+
+
+def test_an_export_of_ones_own_release_needs_that_release(locks, tmp_path):
+    v4v.freeze(tmp_path / "audit@2", out=tmp_path / "own")
+    shutil.rmtree(names.folder_of("@2"))
+    mine = submission(locks, tmp_path / "mine", tmp_path / "own")
+    with pytest.raises(v4v.InputError, match=r"not built into this V4V. Name its folder with --release"):
+        score(locks, mine)
+    assert score(locks, mine, release=tmp_path / "own")["release_name"] is None

@@ -1,0 +1,123 @@
+"""Trying mutants on the cases that reach them, likely killers first."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from v4v.model import Case, Decision
+from v4v.mutate import fates
+from v4v.mutate.code import Change, Code
+from v4v.mutate.coverage import Coverage
+from v4v.runtime.runner import Runner
+from v4v.runtime.verifier import Mutant
+
+#: A mutant may take this many times the steps and seconds of the slowest case in the control.
+_ALLOWANCE = 100
+_FIRST_WAVE = 1000
+_KILLERS_KEPT = 30
+
+
+@dataclass(frozen=True)
+class SharedMutant:
+    """A mutant that any task's cases may kill: a `change` to a Python file, or a `written` one."""
+
+    change: Change | None = None
+    written: Mutant | None = None
+    diff: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.change.id if self.change else self.written.id if self.written else ""
+
+
+@dataclass
+class MutantResult:
+    """`case` is the one that killed the mutant, or else one that reaches it."""
+
+    fate: str
+    case: str | None = None
+    tried: int = 0
+    witness: dict[str, Any] | None = None
+
+
+@dataclass
+class Tester:
+    """Tries mutants on `cases`, each of which has the unmodified verifier's verdict.
+
+    Cases of `excluded` tasks are tried last, as no release holds them.
+    """
+
+    codes: Mapping[str, Code]
+    cases: Mapping[str, Case]
+    coverage: Coverage
+    excluded: Collection[str] = ()
+    #: By mutant, the case that killed it in an earlier audit.
+    earlier_killers: dict[str, str] = field(default_factory=dict)
+    #: By function, the cases that have killed its mutants, latest first.
+    _killers: dict[str, list[str]] = field(default_factory=dict, init=False)
+
+    def reaching(self, mutant: SharedMutant) -> list[list[str]]:
+        if change := mutant.change:
+            return self.coverage.reaching(list(self.codes).index(change.file), change.lines)
+        return self.coverage.reaching(0, None)
+
+    def decide(
+        self, runner: Runner, mutant: SharedMutant, cases: Sequence[Case], expected: Sequence[str]
+    ) -> list[Decision | None]:
+        """Up to the first changed verdict."""
+        steps = _ALLOWANCE * max(self.coverage.steps, 10)
+        seconds = max(3.0, _ALLOWANCE * self.coverage.seconds)
+        return runner.decide_mutant(
+            self._runnable(mutant), cases, expected, "all", steps=steps, seconds=seconds
+        )
+
+    def test(self, runner: Runner, mutant: SharedMutant) -> MutantResult:
+        paths = self.reaching(mutant)
+        if not paths:
+            return MutantResult("not_reached")
+        reaching = sum(map(len, paths))
+        message_only = bool(mutant.change and mutant.change.message_only)
+        function = mutant.change.function if mutant.change else ""
+        killers = self._killers.get(function, [])
+        likely = [self.earlier_killers.get(mutant.id, ""), *killers]
+        changed: list[tuple[str, Decision]] = []
+        for wave in self._waves(paths, likely, message_only):
+            expected = [str(self.cases[name].verdict) for name in wave]
+            decisions = self.decide(runner, mutant, [self.cases[name] for name in wave], expected)
+            for name, before, after in zip(wave, expected, decisions, strict=True):
+                if after is None or after.verdict == before:
+                    continue
+                if fates.kills(before, after):
+                    self._killers[function] = list(dict.fromkeys([name, *killers]))[:_KILLERS_KEPT]
+                    return MutantResult("killed", name, reaching)
+                changed.append((before, after))
+        fate = fates.fate(changed)
+        return MutantResult(
+            "set_aside" if message_only and fate == "survived" else fate, paths[0][0], reaching
+        )
+
+    def _waves(self, paths: list[list[str]], likely: list[str], message_only: bool) -> Iterator[list[str]]:
+        """First the likely killers and a case of each path; then the rest, unless only a message changed."""
+        by_turns = (name for names in itertools.zip_longest(*paths) for name in names if name)
+        first = list(itertools.islice(by_turns, _FIRST_WAVE))
+        known = [name for name in likely if name in self.cases]
+        early = dict.fromkeys(name for name in known + first if not self._is_excluded(name))
+        yield list(early)
+        remaining = first if message_only else itertools.chain(first, by_turns)
+        if rest := [name for name in remaining if name not in early]:
+            yield sorted(rest, key=self._is_excluded)
+
+    def _is_excluded(self, case: str) -> bool:
+        return self.cases[case].task in self.excluded
+
+    def _runnable(self, mutant: SharedMutant) -> Mutant:
+        if mutant.written:
+            return mutant.written
+        assert mutant.change
+        change = mutant.change
+        return Mutant(
+            change.id, change.edit.operator, {change.file: self.codes[change.file].mutated(change.edit)}
+        )

@@ -1,0 +1,72 @@
+"""From the checked tasks to the report: statuses, findings with confirmed witnesses, counts and a digest."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from v4v.isolation import bubblewrap
+from v4v.model import Finding, Report, Task, TaskResult
+from v4v.mutate.fates import FATES
+from v4v.pipeline.batch import CheckedTask
+from v4v.pipeline.plan import Plan
+from v4v.pipeline.witnesses import with_witness, without_content
+from v4v.storage.digests import digest
+
+
+def report(
+    plan: Plan,
+    runnable: Sequence[Task],
+    checked: Mapping[str, CheckedTask],
+    mutants: Sequence[Mapping[str, Any]],
+) -> Report:
+    """Witnesses are confirmed for the `runnable` tasks."""
+    outcomes = {task: each.outcomes for task, each in checked.items()}
+    results = tuple(plan.assessor.result(task, found) for task, found in outcomes.items())
+    groups = plan.assessor.findings(outcomes)
+    findings, notes = [group.finding for group in groups], []
+    if runnable and set(plan.checks) - {"provenance"}:
+        with plan.runner(runnable) as runner:
+            notes.append(runner.load())
+            findings = [with_witness(group, checked, runner) for group in groups]
+    if plan.source.protected:
+        findings = [without_content(finding) for finding in findings]
+    if mutants and (problem := bubblewrap.problem()):
+        notes.append(f"Mutants ran with your rights and no sandbox: {problem}.")
+    fates = {fate: sum(mutant["fates"].get(fate, 0) for mutant in mutants) for fate in FATES}
+    counts = {"total": sum(fates.values()), **fates}
+    return Report(
+        source=plan.assessor.source,
+        digest=_digest(results, checked, findings, counts),
+        tasks=results,
+        findings=tuple(findings),
+        cases=sum(each.case_count for each in checked.values()),
+        mutants=counts,
+        notes=tuple(note for note in notes if note),
+    )
+
+
+def mutation_records(plan: Plan, checked: Mapping[str, CheckedTask]) -> Iterator[dict[str, Any]]:
+    """Each of the plan's mutations, with the number of tasks in which it met each fate."""
+    by_task = [each.outcomes["mutation"].mutants for each in checked.values() if "mutation" in each.outcomes]
+    for mutation in plan.mutations:
+        mutant = mutation.mutant
+        counts = Counter(fates[mutant.id] for fates in by_task if mutant.id in fates)
+        yield {
+            "id": mutant.id,
+            "description": mutant.description,
+            "diff": mutation.diff,
+            "fates": dict(counts),
+        }
+
+
+def _digest(
+    results: Sequence[TaskResult],
+    checked: Mapping[str, CheckedTask],
+    findings: Sequence[Finding],
+    mutants: Mapping[str, int],
+) -> str:
+    """A task's material is left out: it holds line numbers, which say nothing of the verifier."""
+    tasks = [(each.id, each.checks, checked[each.id].digests | {"material": ""}) for each in results]
+    return digest([tasks, [(each.id, each.tasks, each.waived) for each in findings], mutants])

@@ -1,0 +1,49 @@
+"""All that decides a task's result, beside the task and its cases."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from v4v.errors import UnfinishedError
+from v4v.model import Task
+from v4v.mutate.curated import Mutation
+from v4v.pipeline.findings import Assessor
+from v4v.runtime.runner import Runner
+from v4v.runtime.verifier import Verifier
+from v4v.sources.base import Source
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: Source
+    verifier: Verifier
+    #: The digest of each part of the verifier, when the plan was made.
+    parts: Mapping[str, str]
+    assessor: Assessor
+    checks: Collection[str]
+    #: Those that each task's own cases must notice.
+    mutations: Sequence[Mutation]
+    timeout: float
+    seed: int = 0
+    #: The digest of all of the above, under which results are cached. None if they are not.
+    cache_key: str | None = None
+
+    def runner(self, tasks: Sequence[Task]) -> Runner:
+        return Runner(self.verifier, tasks, self.timeout)
+
+    def reduce_for_cluster(self) -> tuple[Any, ...]:
+        """The verifier holds paths of this machine, so on a worker the source sets it up again."""
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "verifier"}
+        return _rebuild_on_worker, (values,)
+
+
+def _rebuild_on_worker(values: dict[str, Any]) -> Plan:
+    plan = Plan(verifier=values["source"].verifier(), **values)
+    here = plan.verifier.parts()
+    if differing := [name for name in sorted({*here, *plan.parts}) if here.get(name) != plan.parts.get(name)]:
+        raise UnfinishedError(
+            f"A worker has another verifier for {plan.source.name}: {differing[0]} differs."
+        )
+    return plan

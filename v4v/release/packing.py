@@ -1,0 +1,96 @@
+"""A lock's cases, stored without upstream's text.
+
+Each task's cases are compressed with a dictionary made of its upstream spec, its key and the upstream files
+that the cases quote. What a case takes from upstream is then stored as a position in that dictionary, and
+only those who have upstream can read it. No operator is needed to get the cases back.
+
+This is a stored format: the dictionary and the text must be made in the same way for ever.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import zstandard
+
+from v4v.model import Case, Task
+from v4v.storage import tables
+from v4v.storage.digests import canonical, case_id
+
+_LEVEL = 19
+#: No dictionary may be longer.
+_DICTIONARY_BYTES = 64 << 20
+
+
+class Content(NamedTuple):
+    """All that a check or a score needs of a task, beside its spec and key."""
+
+    cases: Sequence[Case]
+    #: They say which curated mutations apply.
+    traits: Collection[str]
+
+
+class Unreadable(ValueError):
+    """The packed bytes are damaged."""
+
+
+def dictionary(task: Task, quoted: Iterable[str]) -> bytes:
+    """Written as JSON, as the text stands in a payload. The nearest part is the cheapest to point to."""
+    return canonical([*quoted, task.spec, task.key]).encode()
+
+
+def pack(content: Content, dictionary: bytes) -> bytes:
+    text = "\n".join(_lines(content)).encode()
+    if len(dictionary) > _DICTIONARY_BYTES:
+        raise ValueError(f"the quoted files hold over {_DICTIONARY_BYTES >> 20} MB")
+    # The window must reach from the end of the text to the start of the dictionary.
+    window = max(10, (len(text) + len(dictionary)).bit_length())
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        _LEVEL, source_size=len(text), dict_size=len(dictionary), window_log=window
+    )
+    return zstandard.ZstdCompressor(dict_data=_raw(dictionary), compression_params=parameters).compress(text)
+
+
+def unpack(task: str, packed: bytes, dictionary: bytes) -> Content:
+    """With any other dictionary than its own the result is nonsense, so check the digests first."""
+    try:
+        traits, *lines = _decompress(packed, dictionary).decode().split("\n")
+        return Content(tuple(_cases(task, lines)), json.loads(traits))
+    except (zstandard.ZstdError, ValueError, TypeError) as error:
+        raise Unreadable(str(error)) from None
+
+
+def stored_text(packed: bytes, dictionary_length: int) -> list[str]:
+    """The runs of text that `packed` holds itself: what can be read from it without upstream."""
+    blank = bytes(dictionary_length)
+    return [run for run in _decompress(packed, blank).decode().split("\0") if run]
+
+
+def _lines(content: Content) -> Iterator[str]:
+    """The traits, and then three lines for each case: its labelling, its payload and its private part."""
+    yield tables.as_text(sorted(content.traits))
+    for case in content.cases:
+        labelling = [case.label, case.case_class, case.operator, case.basis]
+        yield tables.as_text([*labelling, case.probe, case.verdict, case.disputed, case.note])
+        yield case.payload
+        yield tables.stored_private(case)
+
+
+def _cases(task: str, lines: Sequence[str]) -> Iterator[Case]:
+    occurrences: Counter[str] = Counter()
+    for head, payload, private in zip(lines[0::3], lines[1::3], lines[2::3], strict=True):
+        *labelling, probe, verdict, disputed, note = json.loads(head)
+        occurrences[payload] += 1
+        name = case_id(task, payload, occurrences[payload])
+        yield tables.to_case((task, name, *labelling, payload, note, private, probe, verdict, disputed))
+
+
+def _decompress(packed: bytes, dictionary: bytes) -> bytes:
+    return zstandard.ZstdDecompressor(dict_data=_raw(dictionary)).decompress(packed)
+
+
+def _raw(dictionary: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(dictionary, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
