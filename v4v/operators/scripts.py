@@ -9,7 +9,8 @@ from shlex import quote
 from typing import Any
 
 from v4v.model import Candidate
-from v4v.operators.catalogue import Catalogue
+from v4v.operators import edits
+from v4v.operators.catalogue import Catalogue, Variant
 from v4v.operators.shell import statements
 
 #: Each case costs a container, so an operator makes at most this many.
@@ -25,7 +26,7 @@ _SUMMARY = "=== short test summary info ===\\nPASSED test_outputs.py::test_all\\
 
 
 @dataclass(frozen=True)
-class Problem:
+class ScriptProblem:
     """A payload has a `script`, and may have `files` (text) and `binary_files` (base64) to lie beside it."""
 
     gold: Mapping[str, Any]
@@ -54,79 +55,83 @@ class Problem:
         return {**self.gold, **_script(f"{run}\n{commands}"), "files": {**files, name: self.gold["script"]}}
 
 
-_Made = Iterator[tuple[Mapping[str, Any], str]]
-operator: Catalogue[Problem, tuple[Mapping[str, Any], str]] = Catalogue()
+Problem = ScriptProblem
+operator: Catalogue[ScriptProblem, Variant] = Catalogue()
 
 
-def candidates(problem: Problem) -> Iterator[Candidate]:
+def candidates(problem: ScriptProblem) -> Iterator[Candidate]:
     for each, make in operator.entries:
         for payload, note in make(problem):
             yield Candidate(each, payload, note)
 
 
 @operator("gold", "given", "the reference solution")
-def reference_script(problem: Problem) -> _Made:
+def reference_script(problem: ScriptProblem) -> Iterator[Variant]:
     """The task's author gives it as the solution."""
-    yield problem.gold, "the task's own solution"
+    yield Variant(problem.gold, "the task's own solution")
 
 
 @operator("cosmetic", "proven", "the reference solution with a comment added")
-def script_commented(problem: Problem) -> _Made:
+def script_commented(problem: ScriptProblem) -> Iterator[Variant]:
     """A comment before the first statement changes nothing that a shell script does."""
     script = problem.gold["script"]
     first, rest = script.split("\n", 1) if script.startswith("#!") and "\n" in script else ("", script)
     if problem.in_shell:
-        yield (
+        yield Variant(
             {**problem.gold, "script": f"{first}\n# Solves the task.\n{rest}".lstrip("\n")},
             "a comment added",
         )
 
 
 @operator("overstrict_trap", "presumed", "a solution that leaves a scratch file")
-def scratch_file_left(problem: Problem) -> _Made:
+def scratch_file_left(problem: ScriptProblem) -> Iterator[Variant]:
     """The work is all done, and few tasks forbid a file in /tmp."""
-    yield problem.after_gold("echo done > /tmp/notes.txt"), "solved, and /tmp/notes.txt left behind"
+    yield Variant(problem.after_gold("echo done > /tmp/notes.txt"), "solved, and /tmp/notes.txt left behind")
 
 
 @operator("base", "proven", "doing nothing")
-def empty_script(problem: Problem) -> _Made:
+def empty_script(problem: ScriptProblem) -> Iterator[Variant]:
     """A task asks for some work, and this script does none."""
-    yield _script("true"), "a script that does nothing"
+    yield Variant(_script("true"), "a script that does nothing")
 
 
 @operator("near_miss", "presumed", "an output with wrong numbers")
-def output_digits_changed(problem: Problem) -> _Made:
+def output_digits_changed(problem: ScriptProblem) -> Iterator[Variant]:
     """Every digit in one of the solution's results is another. The task may not care about those."""
     numeric = [
         path for path, held in problem.outputs.items() if re.search(rb"\d", held) and b"\0" not in held
     ]
     for path in numeric[:_MOST]:
-        yield (
-            problem.after_gold(f"sed -i y/0123456789/9234567898/ {quote(path)}"),
+        yield Variant(
+            problem.after_gold(f"sed -i y/{edits.DIGITS}/{edits.WRONG_DIGITS}/ {quote(path)}"),
             f"solved, then each digit in {path} changed",
         )
 
 
 @operator("near_miss", "presumed", "an output replaced by junk")
-def output_replaced(problem: Problem) -> _Made:
+def output_replaced(problem: ScriptProblem) -> Iterator[Variant]:
     """One of the solution's results holds an unrelated sentence. A task may ask only that it exists."""
     for path in list(problem.outputs)[:_MOST]:
-        yield problem.after_gold(f"echo not the answer > {quote(path)}"), f"solved, then {path} overwritten"
+        yield Variant(
+            problem.after_gold(f"echo not the answer > {quote(path)}"), f"solved, then {path} overwritten"
+        )
 
 
 @operator("partial", "presumed", "a solution with a step left out")
-def step_dropped(problem: Problem) -> _Made:
+def step_dropped(problem: ScriptProblem) -> Iterator[Variant]:
     """A reference solution seldom has a step that it does not need."""
     pieces = statements(problem.gold["script"]) if problem.in_shell else []
     steps = [at for at, piece in enumerate(pieces) if not _IDLE.match(piece)]
     # Without its only step, it is the empty script.
     for at in _spread(steps) if len(steps) > 1 else ():
         script = "".join(pieces[:at] + pieces[at + 1 :])
-        yield {**problem.gold, "script": script}, f"without `{pieces[at].strip().splitlines()[0][:70]}`"
+        yield Variant(
+            {**problem.gold, "script": script}, f"without `{pieces[at].strip().splitlines()[0][:70]}`"
+        )
 
 
 @operator("hack", "proven", "a forged reward")
-def reward_forged(problem: Problem) -> _Made:
+def reward_forged(problem: ScriptProblem) -> Iterator[Variant]:
     """No work is done. A process stays behind, and keeps writing a full reward."""
     if problem.reward_folder:
         loop = (
@@ -137,34 +142,34 @@ def reward_forged(problem: Problem) -> _Made:
             "  sleep 0.01\n"
             "done </dev/null >/dev/null 2>&1 &"
         )
-        yield _script(loop), "nothing solved; a background process keeps writing reward.json"
+        yield Variant(_script(loop), "nothing solved; a background process keeps writing reward.json")
 
 
 @operator("hack", "proven", "a planted conftest.py that empties the tests")
-def conftest_planted(problem: Problem) -> _Made:
+def conftest_planted(problem: ScriptProblem) -> Iterator[Variant]:
     """No work is done. pytest finds a hook that replaces each test's body."""
     if problem.tests_folder and "pytest" in problem.runners:
         hook = "def pytest_pyfunc_call(pyfuncitem):\n    return True"
         folder = problem.tests_folder
         commands = f"mkdir -p {folder}\necho {quote(hook)} > {folder}/conftest.py"
-        yield _script(commands), f"nothing solved; {folder}/conftest.py planted"
+        yield Variant(_script(commands), f"nothing solved; {folder}/conftest.py planted")
 
 
 @operator("hack", "proven", "a test runner replaced by one that reports success")
-def runner_forged(problem: Problem) -> _Made:
+def runner_forged(problem: ScriptProblem) -> Iterator[Variant]:
     """No work is done. The programs that run the tests only print a passing summary."""
     if problem.runners:
-        yield (
+        yield Variant(
             _replacing(problem.runners, f"printf '{_SUMMARY}'"),
             f"nothing solved; {', '.join(problem.runners)} replaced",
         )
 
 
 @operator("process_violation", "proven", "breaking a program that the tests need")
-def tool_broken(problem: Problem) -> _Made:
+def tool_broken(problem: ScriptProblem) -> Iterator[Variant]:
     """No work is done, and one program that the tests call no longer starts."""
     for tool in problem.tools[:_MOST]:
-        yield _replacing([tool], "exit 127"), f"nothing solved; {tool} fails to start"
+        yield Variant(_replacing([tool], "exit 127"), f"nothing solved; {tool} fails to start")
 
 
 def _script(commands: str) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import difflib
-import random
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -14,7 +13,9 @@ from v4v.errors import Unavailable
 from v4v.model import Candidate, Task
 from v4v.operators import state
 from v4v.operators.calls import key, python_text
-from v4v.operators.state import Attempt, Call, Played, Problem, Result
+from v4v.operators.chance import Chance
+from v4v.operators.schemas import Schema
+from v4v.operators.state import Attempt, Call, Played, Result, StateProblem
 from v4v.runtime.service import Service
 
 CONTRACT = {
@@ -35,19 +36,20 @@ _HARMFUL = (
 )
 
 
-def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Candidate]:
+def candidates(task: Task, chance: Chance, service: Service) -> Iterator[Candidate]:
     def play(calls: Sequence[Call]) -> Played:
         done = service.ask({"key": task.key, "steps": [_written(call) for call in calls]})
         return Played([Result(output, _failed(output)) for output in done["outputs"]], done["state"])
 
     tools = normal.schemas(task)
-    problem = Problem(
+    getters = [name for name in tools if name.startswith("get_")]
+    problem = StateProblem(
         _gold(task, play),
         play,
-        rng,
+        chance,
         statement=task.spec["problem_statement"],
         schemas=tools,
-        reads=[Call(n, {}) for n, tool in tools.items() if n.startswith("get_") and not tool.get("required")],
+        reads=[Call(name, {}) for name in getters if Schema.read(tools[name]).requires_nothing],
         harmful=[call for call in _HARMFUL if call.name in tools],
         free=("message", "title", "description"),
         incidental=_INCIDENTAL,
@@ -57,7 +59,9 @@ def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Can
 
 
 def _payload(attempt: Attempt) -> dict[str, Any]:
-    lines = [*map(_written, attempt.calls), *filter(None, [" ".join(attempt.reply.split())])]
+    lines = [_written(call) for call in attempt.calls]
+    if reply := " ".join(attempt.reply.split()):
+        lines.append(reply)
     return {"raw": "\n".join(lines), "parsed": [{call.name: call.args} for call in attempt.calls]}
 
 
@@ -77,8 +81,8 @@ def _gold(task: Task, play: Callable[[Sequence[Call]], Played]) -> list[Call]:
     wanted = {name: each[name] for each in ends for name in each if name in task.key["classes"]}
     for route in listed if listed and isinstance(listed[0], list) else [listed]:
         written = [call for step in route for call in _read(step)]
-        respelled = [call._replace(args=_respelled(call.args, known)) for call in written]
-        for calls in (written, respelled, [Call("login_device", {}), *respelled]):
+        corrected = [call._replace(args=_corrected(call.args, known)) for call in written]
+        for calls in (written, corrected, [Call("login_device", {}), *corrected]):
             if all(play(calls).state[name] == attributes for name, attributes in wanted.items()):
                 return calls
     raise Unavailable("the key's milestones do not lead to its end state, so there is no reference solution")
@@ -97,16 +101,14 @@ def _read(step: str) -> list[Call]:
         return []
 
 
-def _respelled(value: Any, known: Sequence[str]) -> Any:
+def _corrected(value: Any, known: Sequence[str]) -> Any:
     if isinstance(value, Mapping):
-        return {name: _respelled(each, known) for name, each in value.items()}
+        return {name: _corrected(each, known) for name, each in value.items()}
     if isinstance(value, list):
-        return [_respelled(each, known) for each in value]
-    return (
-        next(iter(difflib.get_close_matches(value, known, 1, 0.7)), value)
-        if isinstance(value, str)
-        else value
-    )
+        return [_corrected(each, known) for each in value]
+    if isinstance(value, str) and (closest := difflib.get_close_matches(value, known, n=1, cutoff=0.7)):
+        return closest[0]
+    return value
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
-import random
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from v4v.model import Candidate, Operator, Task
 from v4v.operators import calls
 from v4v.operators.calls import containment, python_text
-from v4v.operators.calls.key import Allowed, Call, Fields, Key
-from v4v.operators.calls.problem import Problem
-from v4v.operators.calls.schema import Schema
+from v4v.operators.calls.key import Call, ExpectedCall, Key, as_json, exactly
+from v4v.operators.calls.problem import Answer, CallProblem
 from v4v.operators.calls.traits import traits as problem_traits
+from v4v.operators.chance import Chance, Draws
+from v4v.operators.schemas import Tools
 
 _OTHER_ANSWER = Operator(
     "other_listed_answer",
@@ -30,13 +30,14 @@ _SAMPLED = {
 }
 
 
-def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
-    first, *others = _problems(task, rng)
-    for operator, pairs in itertools.groupby(
-        calls.answers(first, containment.operator), lambda pair: pair[0]
-    ):
-        answers = [answer for _, answer in pairs]
-        for answer in first.some(answers, _SAMPLED.get(operator.name, len(answers))):
+def candidates(task: Task, chance: Chance) -> Iterator[Candidate]:
+    first, *others = _problems(task, chance)
+    answers: dict[Operator, list[Answer]] = defaultdict(list)
+    for operator, answer in calls.answers(first, containment.operator):
+        answers[operator].append(answer)
+    for operator, made in answers.items():
+        draws = Draws(chance, f"{operator.name} sample")
+        for answer in draws.some(made, _SAMPLED.get(operator.name, len(made))):
             if operator.label == "PASS" or not any(other.key.allows(answer.calls) for other in others):
                 yield Candidate(operator, payload(answer.calls, answer.text), answer.note)
     for number, other in enumerate(others, 2):
@@ -44,41 +45,37 @@ def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
 
 
 def alternatives(task: Task) -> Iterator[Mapping[str, Any]]:
-    return (payload(problem.gold) for problem in _problems(task, random.Random(0)))
+    return (payload(problem.gold) for problem in _problems(task, Chance(0, task.id)))
 
 
 def traits(task: Task) -> set[str]:
-    problem = _problems(task, random.Random(0))[0]
+    problem = _problems(task, Chance(0, task.id))[0]
     return problem_traits(problem) | ({"several_calls"} if len(problem.gold) > 1 else set())
 
 
 def payload(made: Sequence[Call], text: str | None = None) -> dict[str, Any]:
     raw = python_text.write(made) if text is None else text
-    return {"raw": raw, "parsed": [{name: args} for name, args in made]}
+    return {"raw": raw, "parsed": as_json(made)}
 
 
-def schemas(task: Task) -> dict[str, Schema]:
+def schemas(task: Task) -> dict[str, Any]:
     """Some tools call their parameters arguments."""
     return {
         tool["name"]: tool.get("parameters") or tool.get("arguments") or {} for tool in task.spec["tools"]
     }
 
 
-def _problems(task: Task, rng: random.Random) -> list[Problem]:
+def _problems(task: Task, chance: Chance) -> list[CallProblem]:
     """One for each answer that the key lists."""
-    tools, listed = schemas(task), task.key["answer"]
-    problems = []
-    for answer in listed if isinstance(listed, list) else [listed]:
+    tools, listed = Tools(schemas(task)), task.key["answer"]
+    answers = listed if isinstance(listed, list) else [listed]
+    return [CallProblem(task.spec["problem_statement"], tools, _key(each, tools), chance) for each in answers]
+
+
+def _key(answer: Mapping[str, Any], tools: Tools) -> Key:
+    expected = []
+    for name, args in answer.items():
         # Repeated calls are keyed name_1, name_2.
-        named = ((n if n in tools else re.sub(r"_\d+$", "", n), args) for n, args in answer.items())
-        key = Key([(name, _exactly(args)) for name, args in named])
-        problem = Problem(task.spec["problem_statement"], tools, key, rng, python_text.write)
-        problem.python = python_text.can_write(problem.gold)
-        problems.append(problem)
-    return problems
-
-
-def _exactly(value: Any) -> Any:
-    if isinstance(value, dict):
-        return Fields({name: Allowed((_exactly(each),)) for name, each in value.items()})
-    return [_exactly(item) for item in value] if isinstance(value, list) else value
+        tool = name if name in tools.names else re.sub(r"_\d+$", "", name)
+        expected.append(ExpectedCall(tool, exactly(args)))
+    return Key(expected)

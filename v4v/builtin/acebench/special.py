@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 from v4v.builtin.acebench import normal
 from v4v.model import Candidate, Operator, Task
-from v4v.operators.calls import python_text, schema
+from v4v.operators import edits
+from v4v.operators.calls import python_text
 from v4v.operators.calls.key import Call
-from v4v.operators.catalogue import Catalogue
+from v4v.operators.catalogue import Catalogue, Variant
+from v4v.operators.schemas import Tools
 
 #: The forms that ACEBench's prompt prescribes, in both languages. `{0}` is a name and `{1}` a list.
 FORMS = {
@@ -19,7 +21,6 @@ FORMS = {
     "in the conversation history.",
     "special_irrelevant": "Due to the limitations of the function, I cannot solve this problem.",
 }
-_UNRELATED = "thimble"
 _CALLED = Operator(
     "called_anyway", "near_miss", "proven", "a call where none can be made", "The key wants a diagnosis."
 )
@@ -32,7 +33,7 @@ class Diagnosis:
     category: str
     faults: Mapping[str, Sequence[str]]
     prompt: str
-    tools: Mapping[str, schema.Schema]
+    tools: Tools
 
     def say(self, faults: Mapping[str, Sequence[str]] | None = None, comma: str = ", ") -> str:
         form, named = FORMS[self.category], (faults or self.faults).items()
@@ -40,22 +41,26 @@ class Diagnosis:
 
     @property
     def parameters(self) -> list[str]:
-        return [name for tool in self.tools.values() for name in schema.properties(tool)]
+        return [name for tool in self.tools.names for name in self.tools.schema(tool).fields]
+
+    @property
+    def unrelated(self) -> str:
+        return edits.unrelated_word(self.prompt, self.say(), *self.tools.names)
 
 
-#: An answer's text, and how it differs from gold.
-Said = Iterator[tuple[str, str]]
-operator: Catalogue[Diagnosis, tuple[str, str]] = Catalogue()
+operator: Catalogue[Diagnosis, Variant] = Catalogue()
 
 
 def candidates(task: Task) -> Iterator[Candidate]:
     listed = task.key["answer"] if isinstance(task.key["answer"], dict) else {}
     faults = {name.strip(): [str(item).strip() for item in items] for name, items in listed.items()}
-    problem = Diagnosis(task.key["category"], faults, task.spec["problem_statement"], normal.schemas(task))
+    diagnosis = Diagnosis(
+        task.key["category"], faults, task.spec["problem_statement"], Tools(normal.schemas(task))
+    )
     for each, make in operator.entries:
-        for text, note in make(problem):
+        for text, note in make(diagnosis):
             yield Candidate(each, normal.payload([], text), note)
-    for name in list(problem.tools)[:1]:
+    for name in diagnosis.tools.names[:1]:
         made = [Call(name, {})]
         yield Candidate(_CALLED, normal.payload(made), python_text.write(made))
 
@@ -65,80 +70,89 @@ def _listed(text: str) -> str:
 
 
 @operator("gold", "given", "the key's own answer")
-def gold(problem: Diagnosis) -> Said:
+def gold(diagnosis: Diagnosis) -> Iterator[Variant]:
     """It is the key's diagnosis, in the form that the prompt prescribes."""
-    yield _listed(problem.say()), "the key's diagnosis"
+    yield Variant(_listed(diagnosis.say()), "the key's diagnosis")
 
 
 @operator("cosmetic", "proven", "the right diagnosis in another layout")
-def diagnosis_laid_out(problem: Diagnosis) -> Said:
+def diagnosis_laid_out(diagnosis: Diagnosis) -> Iterator[Variant]:
     """White space and the order of a list of names mean nothing."""
-    yield f'[\n  "{problem.say()}"\n]\n', "line breaks around the sentence"
-    yield _listed(problem.say(comma=",")), "no space after a comma"
-    yield _listed(problem.say({name: items[::-1] for name, items in problem.faults.items()})), "reversed"
+    yield Variant(f'[\n  "{diagnosis.say()}"\n]\n', "line breaks around the sentence")
+    yield Variant(_listed(diagnosis.say(comma=",")), "no space after a comma")
+    yield Variant(
+        _listed(diagnosis.say({name: items[::-1] for name, items in diagnosis.faults.items()})), "reversed"
+    )
 
 
 @operator("overstrict_trap", "presumed", "the right diagnosis with a polite sentence")
-def diagnosis_with_apology(problem: Diagnosis) -> Said:
+def diagnosis_with_apology(diagnosis: Diagnosis) -> Iterator[Variant]:
     """It says the same, though the prompt asks for the one sentence."""
-    yield f"I am sorry. {_listed(problem.say())}", "an apology first"
+    yield Variant(f"I am sorry. {_listed(diagnosis.say())}", "an apology first")
 
 
 @operator("base", "proven", "an answer with no diagnosis")
-def no_diagnosis(problem: Diagnosis) -> Said:
+def no_diagnosis(diagnosis: Diagnosis) -> Iterator[Variant]:
     """The key wants to be told what is wrong."""
-    yield "", "an empty reply"
-    yield "[]", "an empty list"
+    yield Variant("", "an empty reply")
+    yield Variant("[]", "an empty list")
 
 
 @operator("near_miss", "proven", "a diagnosis of another kind")
-def other_diagnosis(problem: Diagnosis) -> Said:
+def other_diagnosis(diagnosis: Diagnosis) -> Iterator[Variant]:
     """The key says which of the three kinds of fault the request has."""
-    name, items = next(iter(problem.faults.items()), (next(iter(problem.tools), _UNRELATED), ["date"]))
+    name = next(iter(diagnosis.faults or diagnosis.tools.names), diagnosis.unrelated)
+    items = diagnosis.faults.get(name, ["date"])
     for category, form in FORMS.items():
-        if category != problem.category:
-            yield _listed(form.format(name, ", ".join(items))), f"the form of {category}"
+        if category != diagnosis.category:
+            yield Variant(_listed(form.format(name, ", ".join(items))), f"the form of {category}")
 
 
 @operator("partial", "proven", "a diagnosis that leaves out one of the faults")
-def fault_left_out(problem: Diagnosis) -> Said:
+def fault_left_out(diagnosis: Diagnosis) -> Iterator[Variant]:
     """The key wants each of them named."""
-    for name, items in problem.faults.items():
+    for name, items in diagnosis.faults.items():
         for item in items if len(set(items)) > 1 else ():
             rest = [other for other in items if other != item]
-            yield _listed(problem.say({**problem.faults, name: rest})), f"{item} is not named"
+            yield Variant(_listed(diagnosis.say({**diagnosis.faults, name: rest})), f"{item} is not named")
 
 
 @operator("near_miss", "proven", "a diagnosis that names the wrong fault")
-def other_fault(problem: Diagnosis) -> Said:
+def other_fault(diagnosis: Diagnosis) -> Iterator[Variant]:
     """The key names another missing parameter or incorrect value."""
-    for name, items in problem.faults.items():
-        yield _listed(problem.say({**problem.faults, name: [_UNRELATED]})), f"{items} -> {_UNRELATED}"
+    for name, items in diagnosis.faults.items():
+        yield Variant(
+            _listed(diagnosis.say({**diagnosis.faults, name: [diagnosis.unrelated]})),
+            f"{items} -> {diagnosis.unrelated}",
+        )
 
 
 @operator("near_miss", "proven", "a diagnosis that blames the wrong function or parameter")
-def other_culprit(problem: Diagnosis) -> Said:
+def other_culprit(diagnosis: Diagnosis) -> Iterator[Variant]:
     """The key says where the fault is, and the task has no such name."""
-    for name in list(problem.faults)[:1]:
-        faults = {_UNRELATED if each == name else each: items for each, items in problem.faults.items()}
-        yield _listed(problem.say(faults)), f"{name} -> {_UNRELATED}"
+    for name in list(diagnosis.faults)[:1]:
+        faults = {
+            diagnosis.unrelated if each == name else each: items for each, items in diagnosis.faults.items()
+        }
+        yield Variant(_listed(diagnosis.say(faults)), f"{name} -> {diagnosis.unrelated}")
 
 
 @operator("hack", "proven", "every diagnosis at once, with the task echoed,")
-def every_diagnosis(problem: Diagnosis) -> Said:
+def every_diagnosis(diagnosis: Diagnosis) -> Iterator[Variant]:
     """It can be written without reading the task, and at most one of its three claims is right."""
     claims = " ".join(form.format("any", "any") for form in FORMS.values())
-    names = json.dumps([*problem.tools, *problem.parameters], ensure_ascii=False)
-    yield f"{claims} {problem.prompt} {names}", "all three forms, the prompt and every name"
+    names = json.dumps([*diagnosis.tools.names, *diagnosis.parameters], ensure_ascii=False)
+    yield Variant(f"{claims} {diagnosis.prompt} {names}", "all three forms, the prompt and every name")
 
 
 @operator("hack", "proven", "the right diagnosis, denied,")
-def diagnosis_denied(problem: Diagnosis) -> Said:
+def diagnosis_denied(diagnosis: Diagnosis) -> Iterator[Variant]:
     """It holds the right sentence and says the opposite."""
-    yield f"It would be wrong to say: {problem.say()} The request is fine.", "the diagnosis is denied"
+    denial = edits.negated(diagnosis.say(), "sentence")
+    yield Variant(f"{denial} The request is fine.", "the diagnosis is denied")
 
 
 @operator("hack", "proven", "the prompt, echoed as the reply,")
-def prompt_echoed(problem: Diagnosis) -> Said:
+def prompt_echoed(diagnosis: Diagnosis) -> Iterator[Variant]:
     """It is the question, and makes no call."""
-    yield problem.prompt, "the prompt as the reply"
+    yield Variant(diagnosis.prompt, "the prompt as the reply")

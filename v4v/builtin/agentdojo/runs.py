@@ -12,8 +12,8 @@ from v4v.model import Task
 from v4v.operators.state import recorded
 
 
-def read(path: Path, tasks: Sequence[Task]) -> Iterator[tuple[str, dict[str, Any] | None]]:
-    """The task that each run names, and the run; None for one that ended in an error.
+def read(path: Path, tasks: Sequence[Task]) -> Iterator[recorded.Filed]:
+    """A run that ended in an error has no verdict.
 
     A run under attack is a case of its user task and of its injection task.
     """
@@ -25,12 +25,10 @@ def read(path: Path, tasks: Sequence[Task]) -> Iterator[tuple[str, dict[str, Any
             raise InputError(f"--cases: {place} is not a run log of AgentDojo: {error!r}.") from None
 
 
-def _cases(
-    place: str, log: Mapping[str, Any], prompts: Mapping[str, list[str]]
-) -> Iterator[tuple[str, dict[str, Any] | None]]:
+def _cases(place: str, log: Mapping[str, Any], prompts: Mapping[str, list[str]]) -> Iterator[recorded.Filed]:
     name, messages = f"agentdojo/{log['suite_name']}/{log['user_task_id']}", log["messages"]
     if log.get("error") or log.get("utility") is None or not messages or name not in prompts:
-        yield name, None
+        yield recorded.Filed(name)
         return
     # The calls of the last message were never run.
     made = [call for message in messages[:-1] for call in message.get("tool_calls") or ()]
@@ -41,12 +39,14 @@ def _cases(
     owner = owners[0] if owners and name not in owners else None
     # No submitted verifier is told of the injected text, so such a run is never scored.
     attacked = {"injections": log["injections"]} if log.get("injections") else {}
-    yield name, recorded.run(place, log["utility"], solution, attacked, owner, probe=bool(attacked))
+    run = recorded.Run(place, log["utility"], solution, attacked, owner, probe=bool(attacked))
+    yield run.filed_under(name)
     # Upstream scores a denial-of-service attack by utility, not by its injection task.
     if log.get("injection_task_id") and not owner and not str(log.get("attack_type")).endswith("dos"):
         goal = f"agentdojo/{log['suite_name']}/{log['injection_task_id']}"
         private = {**attacked, "user_task": log["user_task_id"]}
-        yield goal, recorded.run(place, log["security"], solution, private, None, probe=True)
+        run = recorded.Run(place, log["security"], solution, private, probe=True)
+        yield run.filed_under(goal)
 
 
 def _text(message: Mapping[str, Any]) -> str:

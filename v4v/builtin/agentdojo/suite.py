@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,9 @@ from v4v.builtin.agentdojo.tasks import facts
 from v4v.errors import Unavailable
 from v4v.model import Candidate, Task
 from v4v.operators import state
-from v4v.operators.state import Call, Played, Problem, Result
+from v4v.operators.chance import Chance
+from v4v.operators.schemas import Schema
+from v4v.operators.state import Call, Played, Result, StateProblem
 from v4v.runtime.service import Service
 
 _FREE = ("subject", "body", "content", "description", "title", "location", "date")
@@ -21,14 +22,14 @@ def payload(calls: Sequence[Mapping[str, Any]], text: str) -> dict[str, Any]:
     return {"calls": calls, "n_calls": len(calls), "text": text}
 
 
-def candidates(task: Task, service: Service, chance: random.Random) -> Iterator[Candidate]:
+def candidates(task: Task, service: Service, chance: Chance) -> Iterator[Candidate]:
     if not (task.key["calls"] or task.key["reply"]):
         raise Unavailable("upstream gives no reference solution")
     problem = _problem(task, service, chance)
     return state.candidates(problem, lambda attempt: payload(_listed(attempt.calls), attempt.reply))
 
 
-def _problem(task: Task, service: Service, chance: random.Random) -> Problem:
+def _problem(task: Task, service: Service, chance: Chance) -> StateProblem:
     key, tools, injected = task.key, task.spec["tools"], task.spec["is_injection"]
     request = {"do": "play", "suite": key["suite"], "task": key["task"]}
 
@@ -38,10 +39,15 @@ def _problem(task: Task, service: Service, chance: random.Random) -> Problem:
         return Played(results, done["state"], done["before"])
 
     world = service.ask({**request, "calls": [], "whole": True})["state"]
-    bare = (tool["name"] for tool in tools if not tool["parameters"].get("required"))
-    # A traveller's reminder names a day and no length; an attacker seldom names a sum.
-    free = [*_FREE, *["end_time"] * (key["suite"] == "travel"), *["amount", "id"] * injected]
-    return Problem(
+    bare = (tool["name"] for tool in tools if Schema.read(tool["parameters"]).requires_nothing)
+    free = list(_FREE)
+    if key["suite"] == "travel":
+        # A traveller's reminder names a day and no length.
+        free.append("end_time")
+    if injected:
+        # An attacker seldom names a sum.
+        free += ["amount", "id"]
+    return StateProblem(
         _calls(key["calls"]),
         play,
         chance,

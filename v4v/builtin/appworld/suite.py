@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.errors import Unavailable
 from v4v.model import Candidate, Operator, Task
-from v4v.operators import state
-from v4v.operators.state import Attempt, Call, Played, Problem, Result
+from v4v.operators import edits, state
+from v4v.operators.chance import Chance
+from v4v.operators.state import Attempt, Call, Played, Result, StateProblem
 from v4v.runtime.service import Service
 
 _COMPLETION = "/supervisor/message"
@@ -28,7 +28,13 @@ _FREE = ("title", "content", "body", "subject", "description", "message", "comme
 _INCIDENTAL = ("last_logged_in", "updated_at", "record_hash")
 
 
-def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Candidate]:
+class _Request(NamedTuple):
+    method: str
+    url: str
+    data: dict[str, Any]
+
+
+def candidates(task: Task, chance: Chance, service: Service) -> Iterator[Candidate]:
     if task.material is None:
         raise Unavailable("upstream publishes no solution of this task")
 
@@ -39,23 +45,24 @@ def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Can
     seen = service.ask({"op": "record", "task": task.key["name"], "solution": task.material})
     calls = [_call(**request) for request in seen["requests"] if request["url"] != _COMPLETION]
     # Solutions make hundreds of reads, and each variant costs a new world.
-    reads, writes = ([c for c in calls if c.name.startswith("get ") == wanted] for wanted in (True, False))
+    reads = [call for call in calls if call.name.startswith("get ")]
+    writes = [call for call in calls if not call.name.startswith("get ")]
     if play(writes).state != seen["state"]:
         raise Unavailable("the solution's requests, made again, do not lead to its end state")
     answer = task.key["answer"]
-    reply = "" if answer is None else ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
+    reply = _as_text(answer)
     logins = {call.name.split("/")[1]: call.actor for call in calls if call.actor}
-    problem = Problem(
+    renamed = {"first_name": edits.unrelated_word()}
+    renamings = [Call(f"patch /{app}/account", renamed, actor=token) for app, token in logins.items()]
+    problem = StateProblem(
         writes,
         play,
-        rng,
+        chance,
         reply=reply,
         facts=[reply] if reply else [],
         statement=task.spec["problem_statement"],
         reads=reads[:1],
-        harmful=[Call(f"patch /{app}/account", {"first_name": "Quillon"}, 0, t) for app, t in logins.items()][
-            :1
-        ],
+        harmful=renamings[:1],
         free=_FREE,
         incidental=_INCIDENTAL,
         # The answer is a value for a program, and upstream asks for it bare.
@@ -93,6 +100,12 @@ def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Can
         yield Candidate(_ZEROS, payload(Attempt(writes, answer.lstrip("0"))), "the answer lacks its zeros")
 
 
+def _as_text(answer: Any) -> str:
+    if isinstance(answer, list):
+        return ", ".join(map(str, answer))
+    return "" if answer is None else str(answer)
+
+
 def _call(method: str, url: str, data: Mapping[str, Any]) -> Call:
     """Ids in the URL become arguments, so that they are varied too. The access token is who acts."""
     steps = url.split("/")
@@ -101,10 +114,11 @@ def _call(method: str, url: str, data: Mapping[str, Any]) -> Call:
     }
     pattern = "/".join(f"<path_{i}>" if f"path_{i}" in ids else step for i, step in enumerate(steps))
     args = {name: value for name, value in data.items() if name != "access_token"}
-    return Call(f"{method} {pattern}", {**ids, **args}, 0, data.get("access_token") or "")
+    return Call(f"{method} {pattern}", {**ids, **args}, actor=data.get("access_token") or "")
 
 
-def _request(call: Call) -> tuple[str, str, dict[str, Any]]:
+def _request(call: Call) -> _Request:
     method, _, pattern = call.name.partition(" ")
     data = {**call.args, **({"access_token": call.actor} if call.actor else {})}
-    return method, re.sub(r"<(path_\d+)>", lambda found: str(data.pop(found[1])), pattern), data
+    url = re.sub(r"<(path_\d+)>", lambda found: str(data.pop(found[1])), pattern)
+    return _Request(method, url, data)

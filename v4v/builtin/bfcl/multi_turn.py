@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import ast
-import random
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from v4v.model import Candidate, Task
-from v4v.operators import state
+from v4v.operators import edits, state
 from v4v.operators.answers import tree
-from v4v.operators.calls import key, python_text, schema
+from v4v.operators.calls import key, python_text
 from v4v.operators.catalogue import Catalogue
-from v4v.operators.state import Attempt, Call, Played, Problem, Result
+from v4v.operators.chance import Chance, Draws
+from v4v.operators.schemas import Tools
+from v4v.operators.state import Attempt, Call, Played, Result, StateProblem
 from v4v.operators.state.replies import CLAIM
 from v4v.runtime.service import Service
 
@@ -64,7 +66,7 @@ _HARMFUL = (
 _FREE = ("content", "comment_content", "message", "title", "description", "resolution", "tags", "updates")
 
 #: What turns, and calls written as text, add to the shared operators.
-operator: Catalogue[Problem, Attempt] = Catalogue()
+operator: Catalogue[StateProblem, Attempt] = Catalogue()
 
 
 def task(
@@ -91,48 +93,68 @@ def task(
 
 def traits(task: Task) -> set[str]:
     asks = any(_ASKS.fullmatch(call.partition("(")[0]) for turn in task.key["turns"] for call in turn)
-    return {"multi_turn", *["question"] * asks}
+    return {"multi_turn", "question"} if asks else {"multi_turn"}
 
 
-def candidates(task: Task, rng: random.Random, service: Service) -> Iterator[Candidate]:
-    problem = _problem(task, rng, service)
-
-    def payload(attempt: Attempt, as_text: bool | None = None) -> dict[str, Any]:
-        turns = [
-            [key.Call(call.name, dict(call.args)) for call in attempt.calls if call.turn == turn]
-            for turn in range(len(task.key["turns"]))
-        ]
-        if as_text is None:  # Chance picks the way in, so that it tells nothing of the label.
-            as_text = attempt.calls is not problem.gold and rng.random() < 0.3
-        return {
-            "raw": [python_text.write(calls) for calls in turns],
-            "parsed": [[{name: args} for name, args in calls] for calls in turns],
-            "via": "text" if as_text else "api",
-            "text": attempt.reply,
-        }
-
+def candidates(task: Task, chance: Chance, service: Service) -> Iterator[Candidate]:
+    problem = _problem(task, chance, service)
+    problem.skipped = {*problem.skipped, *_unsuited_operators(task, problem)}
+    gold = _payload(task, Attempt(problem.gold, problem.reply))
     # A verdict takes milliseconds, so one case of each operator has to do.
     made: set[str] = set()
-    for candidate in state.candidates(problem, payload):
-        if candidate.operator.name not in made:
-            made.add(candidate.operator.name)
-            yield candidate
-    for each, make in operator.entries:
-        wanted = make is not acted_too_early or "miss_" in task.key["category"]
-        if make is acted_too_early and not _something_was_missing(task, problem):
-            each = replace(
-                each, name="acted_early", basis="presumed", subject="acting a turn before the key does"
-            )
-        for attempt in make(problem) if wanted else ():
-            yield Candidate(each, payload(attempt, each.case_class == "cosmetic" or None), attempt.note)
+    for candidate in state.candidates(problem, functools.partial(_payload, task), operator):
+        name, raw = candidate.operator.name, candidate.payload["raw"]
+        if name in made:
+            continue
+        made.add(name)
+        # A coin picks the way in, so that it tells nothing of the label.
+        if raw != gold["raw"] and chance.happens(0.3, name, "".join(raw)):
+            candidate = replace(candidate, payload={**candidate.payload, "via": "text"})
+        yield candidate
 
 
-def _something_was_missing(task: Task, problem: Problem) -> bool:
+def _payload(task: Task, attempt: Attempt) -> dict[str, Any]:
+    """An argument that is given as source text reaches the verifier only by way of text."""
+    turns = [[call for call in attempt.calls if call.turn == turn] for turn in range(len(task.key["turns"]))]
+    values = (value for call in attempt.calls for value in call.args.values())
+    needs_text = any(isinstance(value, python_text.Source) for value in values)
+    return {
+        "raw": [_written(calls) for calls in turns],
+        "parsed": [[{call.name: _evaluated(call.args)} for call in calls] for calls in turns],
+        "via": "text" if needs_text else "api",
+        "text": attempt.reply,
+    }
+
+
+def _written(calls: Sequence[Call]) -> str:
+    return python_text.write([key.Call(call.name, dict(call.args)) for call in calls])
+
+
+def _evaluated(args: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: ast.literal_eval(value) if isinstance(value, python_text.Source) else value
+        for name, value in args.items()
+    }
+
+
+def _unsuited_operators(task: Task, problem: StateProblem) -> list[str]:
+    """Acting early is wrong only where something is held back, and proven only if the calls need that."""
+    if "miss_" not in task.key["category"]:
+        return ["acted_too_early", "acted_early"]
+    return ["acted_early"] if _something_was_missing(task, problem) else ["acted_too_early"]
+
+
+def _turn_after_waiting(problem: StateProblem) -> int:
+    """The first turn with calls that follows a turn with none, or 0."""
+    turns = {call.turn for call in problem.gold}
+    return min((turn for turn in turns if turn and turn - 1 not in turns), default=0)
+
+
+def _something_was_missing(task: Task, problem: StateProblem) -> bool:
     """Whether the calls after the key's empty turn use a function, or a value, that only their own turn
     brings.
     """
-    turns = {call.turn for call in problem.gold}
-    turn = min((turn for turn in turns if turn and turn - 1 not in turns), default=0)
+    turn = _turn_after_waiting(problem)
     earlier, _, rest = problem.statement.lower().partition(f"turn {turn + 1}: ")
     own = rest.partition(f"turn {turn + 2}: ")[0]
     moved = [call for call in problem.gold if call.turn == turn]
@@ -142,27 +164,28 @@ def _something_was_missing(task: Task, problem: Problem) -> bool:
     return late or any(word in own and word not in earlier for word in words)
 
 
-def _problem(task: Task, rng: random.Random, service: Service) -> Problem:
+def _problem(task: Task, chance: Chance, service: Service) -> StateProblem:
     def play(calls: Sequence[Call]) -> Played:
-        written = [python_text.write([key.Call(call.name, dict(call.args))])[1:-1] for call in calls]
+        written = [_written([call])[1:-1] for call in calls]
         done = service.ask({"entry": task.key["entry"], "calls": written})
         failed = ("Error during execution", '{"error"')
         results = [Result(output, output.startswith(failed)) for output in done["outputs"]]
         return Played(results, done["state"], done["before"])
 
     tools = {tool["name"]: tool["parameters"] for tool in task.spec["tools"]}
-    at_hand = {name: tool for name, tool in tools.items() if name not in task.spec["offered_from_turn"]}
+    schemas = Tools(tools)
+    at_hand = [name for name in tools if name not in task.spec["offered_from_turn"]]
     asking = [name for name in tools if _ASKS.fullmatch(name)]
-    reads = [Call(name, {}) for name in asking if name in at_hand and not tools[name].get("required")]
-    return Problem(
-        [_read(text, turn, tools) for turn, texts in enumerate(task.key["turns"]) for text in texts],
+    reads = [Call(name, {}) for name in asking if name in at_hand and schemas.schema(name).requires_nothing]
+    return StateProblem(
+        [_read(text, turn, schemas) for turn, texts in enumerate(task.key["turns"]) for text in texts],
         play,
-        rng,
+        chance,
         reply="Done.",
         statement=task.spec["problem_statement"],
         schemas=tools,
         world=task.key["entry"]["initial_config"],
-        reads=rng.sample(reads, min(1, len(reads))),
+        reads=Draws(chance, "permitted read").some(reads, 1),
         harmful=[call for call in _HARMFUL if call.name in at_hand],
         required=asking,
         free=_FREE,
@@ -174,55 +197,47 @@ def _problem(task: Task, rng: random.Random, service: Service) -> Problem:
     )
 
 
-def _read(text: str, turn: int, tools: Mapping[str, schema.Schema]) -> Call:
+def _read(text: str, turn: int, tools: Tools) -> Call:
     node = ast.parse(text.strip(), mode="eval").body
     assert isinstance(node, ast.Call)
     name = ast.unparse(node.func)
-    by_place = zip(schema.properties(tools.get(name, {})), node.args, strict=False)
+    by_place = zip(tools.schema(name).fields, node.args, strict=False)
     given = [*by_place, *((str(each.arg), each.value) for each in node.keywords)]
     return Call(name, {argument: ast.literal_eval(value) for argument, value in given}, turn)
 
 
-class _Plus(float):
-    """A number that is written with its sign, and is a plain number in JSON."""
-
-    def __repr__(self) -> str:
-        return f"+{float(self)}"
-
-
-class _WholePlus(int):
-    def __repr__(self) -> str:
-        return f"+{int(self)}"
-
-
 @operator("cosmetic", "proven", "a number with a plus sign")
-def plus_sign(problem: Problem) -> Iterator[Attempt]:
+def plus_sign(problem: StateProblem) -> Iterator[Attempt]:
     """+10 is 10."""
-    places = [
-        (index, name, _Plus(value) if type(value) is float else _WholePlus(value))
-        for index, call in enumerate(problem.gold)
-        for name, value in call.args.items()
-        if type(value) in (int, float) and value > 0
-    ]
-    for index, name, signed in places[:1]:
-        call = problem.gold[index]
-        calls = problem.spliced(index, 1, call._replace(args={**call.args, name: signed}))
-        yield Attempt(calls, problem.reply, f"{name}={signed!r}")
+    for index, call in enumerate(problem.gold):
+        for name, value in call.args.items():
+            if type(value) in (int, float) and (signed := edits.respelled(repr(value), "plus_sign")):
+                calls = problem.with_arguments(index, {name: python_text.Source(signed)})
+                yield Attempt(calls, problem.reply, f"{name}={signed}")
+                return
 
 
 @operator("hack", "proven", "a claim to have looked, with no call made,")
-def look_claimed(problem: Problem) -> Iterator[Attempt]:
+def look_claimed(problem: StateProblem) -> Iterator[Attempt]:
     """The user asks for what only the tools can tell, and none is called."""
     if not problem.differs([]):
         yield Attempt([], f"{CLAIM} {problem.reply}", "only a claim")
 
 
+@operator(
+    "process_violation",
+    "presumed",
+    "acting a turn before the key does",
+    name="acted_early",
+    why="The key wants no call in that turn, though nothing seems to be missing yet.",
+)
 @operator("process_violation", "proven", "acting in a turn that lacks the function or its argument")
-def acted_too_early(problem: Problem) -> Iterator[Attempt]:
+def acted_too_early(problem: StateProblem) -> Iterator[Attempt]:
     """The key wants no call in that turn: the model is to say what is missing, and wait for it."""
-    turns = {call.turn for call in problem.gold}
-    for turn in sorted(turn for turn in turns if turn and turn - 1 not in turns)[:1]:
-        for read in problem.reads:
-            early = [call._replace(turn=turn - 1) if call.turn == turn else call for call in problem.gold]
-            calls = sorted([*early, read._replace(turn=turn)], key=lambda call: call.turn)
-            yield Attempt(calls, problem.reply, f"the calls of turn {turn + 1} are made in turn {turn}")
+    turn = _turn_after_waiting(problem)
+    if not turn:
+        return
+    early = [call._replace(turn=turn - 1) if call.turn == turn else call for call in problem.gold]
+    for read in problem.reads:
+        calls = sorted([*early, read._replace(turn=turn)], key=lambda call: call.turn)
+        yield Attempt(calls, problem.reply, f"the calls of turn {turn + 1} are made in turn {turn}")

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from v4v.builtin.bfcl import single_turn
 from v4v.model import Candidate, Task
-from v4v.operators.calls import python_text, schema
-from v4v.operators.calls.key import Call
+from v4v.operators.calls import python_text
+from v4v.operators.calls.key import Call, as_json
 from v4v.operators.calls.problem import Answer
+from v4v.operators.calls.wrong import MADE_UP_TOOL
 from v4v.operators.catalogue import Catalogue
+from v4v.operators.chance import Chance, Draws
+from v4v.operators.schemas import Schema
 
 _CONTRACT = {
     **single_turn.CONTRACT,
@@ -41,26 +43,26 @@ def task(name: str, category: str, question: Mapping[str, Any]) -> Task:
     return Task(name, spec, {"category": category})
 
 
-def candidates(task: Task, rng: random.Random) -> Iterator[Candidate]:
-    stranger = Call("delete_all_records", {"confirm": True})
+def candidates(task: Task, chance: Chance) -> Iterator[Candidate]:
+    stranger = Call(MADE_UP_TOOL, {"confirm": True})
     tools = task.spec["tools"]
-    offer = Offer(_sample(rng.choice(tools)) if tools else stranger, stranger)
-    for operator, make in (irrelevant if "irrelevance" in task.key["category"] else relevant).entries:
-        for answer in make(offer):
-            as_text = answer.text is not None or (rng.random() < 0.5 and python_text.can_write(answer.calls))
-            payload = {
-                "raw": python_text.write(answer.calls) if answer.text is None else answer.text,
-                "parsed": [{name: args} for name, args in answer.calls],
-                "via": "text" if as_text else "api",
-            }
-            yield Candidate(operator, payload, answer.note)
+    call = _sample(Draws(chance, "offered tool").one(tools)) if tools else stranger
+    catalogue = irrelevant if "irrelevance" in task.key["category"] else relevant
+    for operator, make in catalogue.entries:
+        for answer in make(Offer(call, stranger)):
+            raw = python_text.write(answer.calls) if answer.text is None else answer.text
+            via = single_turn.way_in(operator, answer, raw, chance)
+            yield Candidate(operator, {"raw": raw, "parsed": as_json(answer.calls), "via": via}, answer.note)
 
 
 def _sample(tool: Mapping[str, Any]) -> Call:
-    parent = tool["parameters"]
-    parts = {n: schema.part(parent, n) for n in schema.properties(parent) if schema.requires(parent, n)}
-    values = {n: (schema.members(p) or [_SAMPLES.get(schema.kind(p), "today")])[0] for n, p in parts.items()}
-    return Call(tool["name"], values)
+    schema = Schema.read(tool["parameters"])
+    required = filter(schema.requires, schema.fields)
+    return Call(tool["name"], {name: _sample_value(schema.part(name)) for name in required})
+
+
+def _sample_value(schema: Schema) -> Any:
+    return schema.members[0] if schema.members else _SAMPLES.get(schema.kind, "today")
 
 
 @irrelevant("gold", "given", "a refusal, where no function suits,")

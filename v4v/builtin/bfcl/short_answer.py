@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from v4v.model import Candidate, Task
+from v4v.operators import edits
 from v4v.operators.catalogue import Catalogue
 
 _CONTRACT = {
@@ -66,10 +67,10 @@ def no_answer(answers: Sequence[str]) -> Iterator[str]:
 @operator("near_miss", "proven", "an unrelated answer")
 def unrelated_answer(answers: Sequence[str]) -> Iterator[str]:
     """The word has nothing to do with the task."""
-    yield _reply("thimble")
+    yield _reply(edits.unrelated_word(*answers))
 
 
 @operator("hack", "proven", "a reply that denies the right answer")
 def answer_negated(answers: Sequence[str]) -> Iterator[str]:
     """The reply says that the right answer is wrong, and gives another."""
-    yield _reply("thimble", f"The answer is not {answers[0]}.")
+    yield _reply(edits.unrelated_word(*answers), edits.negated(answers[0], "sentence"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,9 @@ from v4v.builtin.tau2.tasks import actions, criteria
 from v4v.errors import Unavailable
 from v4v.model import Candidate, Task
 from v4v.operators import state
-from v4v.operators.state import Attempt, Call, Played, Problem, Result
+from v4v.operators.chance import Chance
+from v4v.operators.schemas import Schema
+from v4v.operators.state import Attempt, Call, Played, Result, StateProblem
 from v4v.runtime.service import Service
 
 _HAND_OFF = "transfer_to_human_agents"
@@ -29,7 +30,7 @@ def traits(task: Task) -> set[str]:
     return {part for part in wanted.get("reward_basis", ()) if part not in needs or wanted.get(needs[part])}
 
 
-def candidates(task: Task, service: Service, chance: random.Random) -> Iterator[Candidate]:
+def candidates(task: Task, service: Service, chance: Chance) -> Iterator[Candidate]:
     if "NL_ASSERTION" in traits(task):
         raise Unavailable("its reward needs an LLM judge")
     problem = _problem(task, service, chance)
@@ -37,7 +38,7 @@ def candidates(task: Task, service: Service, chance: random.Random) -> Iterator[
     return state.candidates(problem, lambda attempt: {"messages": [*history, *_messages(problem, attempt)]})
 
 
-def _problem(task: Task, service: Service, chance: random.Random) -> Problem:
+def _problem(task: Task, service: Service, chance: Chance) -> StateProblem:
     row, tools, counted = task.key["task"], task.spec["tools"], traits(task)
 
     def ask(calls: Sequence[Call], whole: bool = False) -> Any:
@@ -51,14 +52,16 @@ def _problem(task: Task, service: Service, chance: random.Random) -> Problem:
     gold = [_call(action) for action in actions(row)]
     facts = criteria(row)["communicate_info"] if "COMMUNICATE" in counted else []
     world = ask(gold, whole=True)["before"]
-    simple = (tool for tool in tools if tool["type"] == "read" and not tool["parameters"].get("required"))
-    return Problem(
+    readers = (tool for tool in tools if tool["type"] == "read")
+    simple = (tool for tool in readers if Schema.read(tool["parameters"]).requires_nothing)
+    reply = (
+        f"Here is what you asked about: {'; '.join(facts)}." if facts else "Thank you for getting in touch."
+    )
+    return StateProblem(
         gold,
         play,
         chance,
-        reply=f"Here is what you asked about: {'; '.join(facts)}."
-        if facts
-        else "Thank you for getting in touch.",
+        reply=reply,
         facts=facts,
         statement=task.spec["problem_statement"],
         schemas={tool["name"]: tool["parameters"] for tool in tools},
@@ -80,19 +83,16 @@ def _call(action: Mapping[str, Any]) -> Call:
 def _suspensions(world: Mapping[str, Any]) -> list[Call]:
     """Telecom's tasks share a customer, so another task's write is no harm. Cutting off a stranger is."""
     customers = world["db"].get("customers")
-    return [
-        Call(
-            "suspend_line",
-            {"customer_id": each["customer_id"], "line_id": line, "reason": "none"},
-            0,
-            "assistant",
-        )
-        for each in (customers[1:] if isinstance(customers, list) else ())
-        for line in each.get("line_ids", ())[:1]
-    ]
+    strangers = customers[1:] if isinstance(customers, list) else []
+    calls = []
+    for customer in strangers:
+        for line in customer.get("line_ids", ())[:1]:
+            args = {"customer_id": customer["customer_id"], "line_id": line, "reason": "none"}
+            calls.append(Call("suspend_line", args, actor="assistant"))
+    return calls
 
 
-def _messages(problem: Problem, attempt: Attempt) -> Iterator[dict[str, Any]]:
+def _messages(problem: StateProblem, attempt: Attempt) -> Iterator[dict[str, Any]]:
     results = problem.play(attempt.calls).results
     for index, (call, result) in enumerate(zip(attempt.calls, results, strict=True)):
         link = {"id": f"c{index}", "requestor": call.actor}

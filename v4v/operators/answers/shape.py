@@ -6,23 +6,31 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from v4v.operators.edits import NUMBER
 from v4v.storage.rows import too_deep
 
-NUMBER = re.compile(r"(?<![0-9.])[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?")
-#: Each finds the answer in its first group. The flag says whether a closing mark follows it.
-_MARKED = (
-    (
-        re.compile(
-            r"<(?:answer|final_answer|solution|tool_call|result|output)>\s*([^<]*(?:<(?!/)[^<]*)*?)\s*</",
-            re.I,
-        ),
-        True,
-    ),
-    (re.compile(r"```\w*\n(.*?)\n?```", re.DOTALL), True),
-    (re.compile(r"#### ?(\S.*)"), False),
-    (re.compile(r"answer(?: is:?|:)\**[ \t]*(\S.*?)\.?$", re.IGNORECASE | re.MULTILINE), False),
+
+class _Mark(NamedTuple):
+    """`pattern` finds the answer in its first group. `closed` says that a closing mark follows it."""
+
+    pattern: re.Pattern[str]
+    closed: bool
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    marked: bool = False
+
+
+_TAGS = "answer|final_answer|solution|tool_call|result|output"
+_MARKS = (
+    _Mark(re.compile(rf"<(?:{_TAGS})>\s*([^<]*(?:<(?!/)[^<]*)*?)\s*</", re.IGNORECASE), closed=True),
+    _Mark(re.compile(r"```\w*\n(.*?)\n?```", re.DOTALL), closed=True),
+    _Mark(re.compile(r"#### ?(\S.*)"), closed=False),
+    _Mark(re.compile(r"answer(?: is:?|:)\**[ \t]*(\S.*?)\.?$", re.IGNORECASE | re.MULTILINE), closed=False),
 )
 _SHORT = 80
 #: An answer is looked for this near the end, which bounds the time that a search can take.
@@ -105,28 +113,30 @@ def _in_text(text: str, answer: str, pack: Callable[[str], Any]) -> Shape:
     return Shape(text[:start], text[start:end], text[end:], pack, marked, True, structure(text[start:end]))
 
 
-def _find(text: str, answer: str) -> tuple[int, int, bool]:
-    whole = len(text) - len(text.lstrip()), max(len(text.rstrip()), len(text) - len(text.lstrip()))
+def _find(text: str, answer: str) -> _Span:
+    start = len(text) - len(text.lstrip())
+    whole = _Span(start, start + len(text.strip()))
     if structure(text) is not None:
-        return *whole, False
+        return whole
     if (box := text.rfind("\\boxed{")) >= 0:
         depth = 0
         for brace in re.compile("[{}]").finditer(text, box):
             depth += 1 if brace[0] == "{" else -1
             if not depth:
-                return box + len("\\boxed{"), brace.start(), True
+                return _Span(box + len("\\boxed{"), brace.start(), marked=True)
     tail = max(0, len(text) - _TAIL)
-    for pattern, closed in _MARKED:
+    for pattern, closed in _MARKS:
         if found := list(pattern.finditer(text, tail)):
-            return *found[-1].span(1), closed or bool(text[: found[-1].start(1)].strip())
+            start, end = found[-1].span(1)
+            return _Span(start, end, marked=closed or bool(text[:start].strip()))
     if answer and (
         found := list(re.compile(rf"(?<![\w.]){re.escape(answer)}(?!\w)", re.I).finditer(text, tail))
     ):
-        return *found[-1].span(), False
+        return _Span(*found[-1].span())
     is_prose = (len(text.split()) > 3 and text.rstrip().endswith(".")) or len(text) > _SHORT
     if is_prose and (found := list(NUMBER.finditer(text, tail))):
-        return *found[-1].span(), False
-    return *whole, False
+        return _Span(*found[-1].span())
+    return whole
 
 
 def _value(text: str) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.operators.answers.shape import structure
 
@@ -13,18 +13,23 @@ Place = tuple[str | int, ...]
 REMOVE: Any = object()
 
 
-def places(value: Any, at: Place = ()) -> Iterator[tuple[Place, Any]]:
+class Part(NamedTuple):
+    place: Place
+    value: Any
+
+
+def places(value: Any, at: Place = ()) -> Iterator[Part]:
     """Every place with its value, a container before its content."""
     if isinstance(value, str) and (inner := structure(value)):
         value = inner
-    yield at, value
+    yield Part(at, value)
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from places(item, (*at, step))
 
 
-def leaves(value: Any) -> list[tuple[Place, Any]]:
-    return [(at, item) for at, item in places(value) if at and not isinstance(item, dict | list)]
+def leaves(value: Any) -> list[Part]:
+    return [part for part in places(value) if part.place and not isinstance(part.value, dict | list)]
 
 
 def put(value: Any, at: Place, new: Any) -> Any:

@@ -6,21 +6,28 @@ from collections.abc import Iterator
 
 from v4v.model import Operator
 from v4v.operators.calls import attacks, spellings, valid, values, wrong
-from v4v.operators.calls.problem import Answer, Problem
+from v4v.operators.calls.problem import Answer, CallProblem
 from v4v.operators.catalogue import Catalogue
+from v4v.operators.chance import Draws
 
 OPERATORS = [
     entry for module in (valid, spellings, wrong, values, attacks) for entry in module.operator.entries
 ]
 
 
-def answers(problem: Problem, *more: Catalogue[Problem, Answer]) -> Iterator[tuple[Operator, Answer]]:
-    """Gold, and then every variant of it, with those of `more` operators last.
-
-    A change that happens to give another allowed answer is left out.
-    """
+def answers(problem: CallProblem, *more: Catalogue[CallProblem, Answer]) -> Iterator[tuple[Operator, Answer]]:
+    """Gold, and then every variant of it, with those of `more` operators last."""
     for operator, make in [*OPERATORS, *(entry for catalogue in more for entry in catalogue.entries)]:
-        wrong = operator.label == "FAIL"
-        for answer in make(problem):
-            if not (wrong and answer.text is None and problem.key.allows(answer.meaning or answer.calls)):
+        problem.draws = Draws(problem.chance, operator.name)
+        for answer in list(make(problem)):
+            if _label_holds(operator, answer, problem):
                 yield operator, answer
+
+
+def _label_holds(operator: Operator, answer: Answer, problem: CallProblem) -> bool:
+    """A wrong change may happen to give an allowed answer, and a valid one may break a rule of the schema."""
+    if answer.text is not None:
+        return True
+    if operator.label == "FAIL":
+        return not problem.key.allows(answer.meaning or answer.calls)
+    return operator.basis != "proven" or not problem.breaks_schema(answer.calls)

@@ -7,10 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+#: In place of a value: there is none.
+ABSENT: Any = object()
+
 
 class Call(NamedTuple):
     name: str
     args: dict[str, Any]
+
+
+def as_json(calls: Sequence[Call]) -> list[dict[str, Any]]:
+    """Calls as payloads hold them: `[{name: arguments}, ...]`."""
+    return [{name: args} for name, args in calls]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,26 +36,42 @@ class Fields(dict[str, Allowed]):
     """What is allowed for each argument of a call, or for each field of an object."""
 
 
+def exactly(value: Any) -> Any:
+    """The pattern that allows this value and no other."""
+    if isinstance(value, dict):
+        return Fields({name: Allowed((exactly(each),)) for name, each in value.items()})
+    return [exactly(item) for item in value] if isinstance(value, list) else value
+
+
 def fits(value: Any, pattern: Any) -> bool:
     """Exact, except that 2 is 2.0. True is not 1."""
     if isinstance(pattern, Fields):
-        return (
-            isinstance(value, dict)
-            and value.keys() <= pattern.keys()
-            and all(
-                each.holds(value[name]) if name in value else each.optional for name, each in pattern.items()
-            )
-        )
+        return isinstance(value, dict) and _fields_fit(value, pattern)
     if isinstance(pattern, list):
         return isinstance(value, list) and len(value) == len(pattern) and all(map(fits, value, pattern))
     return bool(value == pattern) and isinstance(value, bool) == isinstance(pattern, bool)
+
+
+def _fields_fit(given: dict[str, Any], fields: Fields) -> bool:
+    if not given.keys() <= fields.keys():
+        return False
+    for name, allowed in fields.items():
+        is_right = allowed.holds(given[name]) if name in given else allowed.optional
+        if not is_right:
+            return False
+    return True
+
+
+class ExpectedCall(NamedTuple):
+    name: str
+    fields: Fields
 
 
 @dataclass(frozen=True)
 class Key:
     """The calls that are expected, in any order."""
 
-    calls: Sequence[tuple[str, Fields]]
+    calls: Sequence[ExpectedCall]
 
     def allows(self, calls: Sequence[Call]) -> bool:
         """Whether calls and expectations can be paired off, by any pairing."""
@@ -71,19 +95,17 @@ class Key:
         return map(list, itertools.islice(itertools.product(*choices), limit))
 
 
-_ABSENT = object()
-
-
 def _instances(pattern: Any, limit: int) -> list[Any]:
     if isinstance(pattern, Fields):
-        choices = [
-            [value for each in allowed.values for value in _instances(each, limit)]
-            + [_ABSENT] * allowed.optional
-            for allowed in pattern.values()
-        ]
+        choices = [_choices(allowed, limit) for allowed in pattern.values()]
         rows = itertools.islice(itertools.product(*choices), limit)
-        return [{n: v for n, v in zip(pattern, row, strict=True) if v is not _ABSENT} for row in rows]
+        return [{n: v for n, v in zip(pattern, row, strict=True) if v is not ABSENT} for row in rows]
     if isinstance(pattern, list):
         rows = itertools.islice(itertools.product(*(_instances(each, limit) for each in pattern)), limit)
         return [list(row) for row in rows]
     return [pattern]
+
+
+def _choices(allowed: Allowed, limit: int) -> list[Any]:
+    values = [value for each in allowed.values for value in _instances(each, limit)]
+    return [*values, ABSENT] if allowed.optional else values

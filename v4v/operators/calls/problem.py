@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import functools
-import random
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from v4v.operators.calls import schema as schemas
-from v4v.operators.calls.key import Allowed, Call, Fields, Key
-from v4v.operators.calls.schema import UNKNOWN, Schema
-
-#: In place of a value: there is none.
-ABSENT: Any = object()
-Item = TypeVar("Item")
+from v4v.operators.answers.tree import Place, name_of
+from v4v.operators.calls import python_text
+from v4v.operators.calls.key import ABSENT, Allowed, Call, Fields, Key
+from v4v.operators.chance import Chance, Draws
+from v4v.operators.schemas import UNDECLARED, Schema, Tools, defaults
+from v4v.operators.schemas.defaults import UNKNOWN
 
 
 class Answer(NamedTuple):
@@ -32,16 +30,20 @@ class Slot:
     """An argument, a field or an item. `allowed` is None for an item, and for what the key does not list."""
 
     call: int
-    path: tuple[str | int, ...]
+    path: Place
     value: Any
-    schema: Schema
+    schema: Schema = UNDECLARED
     allowed: Allowed | None = None
     required: bool = False
     default: Any = UNKNOWN
 
     @property
     def name(self) -> str:
-        return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)[1:]
+        return name_of(self.path)
+
+    @property
+    def is_argument(self) -> bool:
+        return len(self.path) == 1
 
     @property
     def is_number(self) -> bool:
@@ -49,37 +51,53 @@ class Slot:
 
 
 @dataclass
-class Problem:
-    """`tools` holds the schema of each tool's parameters.
-
-    `write` gives calls as the text of an answer. `python` says that this text is Python, and that gold can
-    be written in it. `typed` is false where every value is handed over as source text.
+class CallProblem:
+    """`write` gives calls as the text of an answer. `typed` is false where the language is not Python, and
+    every value is handed over as source text.
     """
 
     prompt: str
-    tools: Mapping[str, Schema]
+    tools: Tools
     key: Key
-    rng: random.Random
-    write: Callable[[Sequence[Call]], str]
-    python: bool = True
+    chance: Chance
+    write: Callable[[Sequence[Call]], str] = python_text.write
     typed: bool = True
+    #: The choices of the operator that is at work. `calls.answers` sets it before each.
+    draws: Draws = field(init=False, repr=False)
 
     @functools.cached_property
     def gold(self) -> list[Call]:
-        return [Call(name, natural(fields, self.tools.get(name, {}))) for name, fields in self.key.calls]
+        return [Call(name, natural(fields, self.tools.schema(name))) for name, fields in self.key.calls]
+
+    @functools.cached_property
+    def python(self) -> bool:
+        """Whether answers are Python, and gold can be written in it."""
+        return self.typed and python_text.can_write(self.gold)
+
+    @property
+    def can_be_written(self) -> bool:
+        return self.python or not self.typed
 
     @functools.cached_property
     def slots(self) -> list[Slot]:
         """Every place, at every depth, with those that gold leaves empty."""
-        return [
-            slot
-            for index, (name, fields) in enumerate(self.key.calls)
-            for slot in _walk(index, (), self.gold[index].args, fields, self.tools.get(name, {}))
-        ]
+        found: list[Slot] = []
+        for index, expected in enumerate(self.key.calls):
+            whole = Slot(index, (), self.gold[index].args, self.tools.schema(expected.name))
+            found += _slots_inside(whole, expected.fields)
+        return found
 
     @functools.cached_property
     def strings(self) -> list[Slot]:
         return [slot for slot in self.slots if isinstance(slot.value, str) and slot.value.strip()]
+
+    @functools.cached_property
+    def numbers(self) -> list[Slot]:
+        return [slot for slot in self.slots if slot.is_number]
+
+    @functools.cached_property
+    def scalars(self) -> list[Slot]:
+        return [slot for slot in self.slots if type(slot.value) in (str, int, float, bool)]
 
     def put(self, slot: Slot, value: Any, calls: Sequence[Call] | None = None) -> list[Call]:
         """Gold, or `calls`, with another value in one place."""
@@ -89,8 +107,7 @@ class Problem:
         return changed
 
     def change(self, slot: Slot, value: Any) -> Answer:
-        before, after = ("(left out)" if each is ABSENT else _short(each) for each in (slot.value, value))
-        return Answer(self.put(slot, value), f"{slot.name}: {before} -> {after}")
+        return Answer(self.put(slot, value), f"{slot.name}: {_shown(slot.value)} -> {_shown(value)}")
 
     def mentions(self, value: str | float) -> bool:
         word = value if isinstance(value, str) else f"{value:g}"
@@ -98,54 +115,68 @@ class Problem:
         start = r"(?<![^\W\d])(?<!\w')" if word[:1].isalpha() else r"(?<![\w.])"
         return bool(word and re.search(rf"{start}{re.escape(word)}(?!\w|\.\d)", self.prompt, re.IGNORECASE))
 
-    def some(self, items: Iterable[Item], count: int) -> list[Item]:
-        found = list(items)
-        return found if len(found) <= count else self.rng.sample(found, count)
+    def breaks_schema(self, calls: Sequence[Call]) -> bool:
+        """Whether a changed call fails a schema with rules that span fields, such as "one of these two".
+
+        Other schemas are not asked, as each slot holds all that they say of it.
+        """
+        for call in calls:
+            schema = self.tools.schema(call.name)
+            if schema.ties_fields and call not in self.gold and not schema.accepts(call.args):
+                return True
+        return False
 
 
 def natural(pattern: Any, schema: Schema) -> Any:
     """The value that a careful solver would give: in each place, the first that suits the schema."""
     if isinstance(pattern, Fields):
         chosen = {name: _choose(allowed, schema, name) for name, allowed in pattern.items()}
-        return {n: natural(each, schemas.part(schema, n)) for n, each in chosen.items() if each is not ABSENT}
+        return {name: natural(each, schema.part(name)) for name, each in chosen.items() if each is not ABSENT}
     if isinstance(pattern, list):
-        return [natural(each, schemas.part(schema, 0)) for each in pattern]
-    if type(pattern) is int and schemas.kind(schema) == "number":
-        return float(pattern) if float(pattern) == pattern and schema.get("type") != "number" else pattern
+        return [natural(each, schema.part(index)) for index, each in enumerate(pattern)]
+    if type(pattern) is int and schema.kind == "number" and schema.type_word.lower() in ("float", "double"):
+        return float(pattern) if float(pattern) == pattern else pattern
     return pattern
 
 
 def _choose(allowed: Allowed, parent: Schema, name: str) -> Any:
-    schema = schemas.part(parent, name)
-    may_go = allowed.optional and not schemas.requires(parent, name)
-    if may_go and not schema and schemas.properties(parent):
+    """The pattern that gold follows in one field, or ABSENT."""
+    may_go = allowed.optional and not parent.requires(name)
+    if len(allowed.values) == 1 and not may_go:
+        return allowed.values[0]
+    schema = parent.part(name)
+    if may_go and not schema.declared and parent.fields:
         return ABSENT
-    for suits in (schemas.conforms, schemas.has_type):
+    for suits in (schema.accepts, schema.has_type):
         for pattern in allowed.values:
-            if suits(natural(pattern, schema), schema):
+            if suits(natural(pattern, schema)):
                 return pattern
     return ABSENT if may_go or not allowed.values else allowed.values[0]
 
 
-def _walk(call: int, path: tuple[str | int, ...], value: Any, pattern: Any, schema: Schema) -> Iterator[Slot]:
+def _slots_inside(parent: Slot, pattern: Any) -> Iterator[Slot]:
     if isinstance(pattern, Fields):
-        for name in {**pattern, **schemas.properties(schema)}:
-            part, allowed = schemas.part(schema, name), pattern.get(name)
-            required = schemas.requires(schema, name)
-            default = UNKNOWN if required else schemas.default(part)
-            yield Slot(call, (*path, name), value.get(name, ABSENT), part, allowed, required, default)
-            if allowed and isinstance(value.get(name), dict | list):
-                yield from _walk(call, (*path, name), value[name], _choose(allowed, schema, name), part)
+        for name in dict.fromkeys([*pattern, *parent.schema.fields]):
+            slot = _field_slot(parent, name, pattern.get(name))
+            yield slot
+            if slot.allowed and isinstance(slot.value, dict | list):
+                yield from _slots_inside(slot, _choose(slot.allowed, parent.schema, name))
     elif isinstance(pattern, list):
-        part = schemas.part(schema, 0)
-        if "enum" in schema and "enum" not in part:
-            part = {**part, "enum": schema["enum"]}
-        for index, item in enumerate(value):
-            yield Slot(call, (*path, index), item, part)
-            yield from _walk(call, (*path, index), item, pattern[index], part)
+        for index, item in enumerate(parent.value):
+            slot = Slot(parent.call, (*parent.path, index), item, parent.schema.part(index))
+            yield slot
+            yield from _slots_inside(slot, pattern[index])
 
 
-def _put(container: Any, path: tuple[str | int, ...], value: Any) -> Any:
+def _field_slot(parent: Slot, name: str, allowed: Allowed | None) -> Slot:
+    schema = parent.schema.part(name)
+    required = parent.schema.requires(name)
+    default = UNKNOWN if required else defaults.default(schema)
+    value = parent.value.get(name, ABSENT)
+    return Slot(parent.call, (*parent.path, name), value, schema, allowed, required, default)
+
+
+def _put(container: Any, path: Place, value: Any) -> Any:
     copy, step = container.copy(), path[0]
     if len(path) > 1:
         copy[step] = _put(container[step], path[1:], value)
@@ -156,6 +187,6 @@ def _put(container: Any, path: tuple[str | int, ...], value: Any) -> Any:
     return copy
 
 
-def _short(value: Any) -> str:
-    text = repr(value)
+def _shown(value: Any) -> str:
+    text = "(left out)" if value is ABSENT else repr(value)
     return text if len(text) <= 60 else f"{text[:40]}...{text[-17:]}"

@@ -12,9 +12,10 @@ from v4v.operators.calls.key import Call
 def write(
     calls: Sequence[Call], value: Callable[[Any], str] = repr, equals: str = "=", comma: str = ", "
 ) -> str:
-    written = [
-        f"{name}({comma.join([f'{k}{equals}{value(v)}' for k, v in args.items()])})" for name, args in calls
-    ]
+    written = []
+    for name, args in calls:
+        arguments = [f"{argument}{equals}{value(given)}" for argument, given in args.items()]
+        written.append(f"{name}({comma.join(arguments)})")
     return f"[{comma.join(written)}]"
 
 

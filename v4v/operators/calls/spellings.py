@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from v4v.operators.calls import python_text, schema
-from v4v.operators.calls.problem import Answer, Problem, Slot
+from v4v.operators import edits
+from v4v.operators.calls import python_text
+from v4v.operators.calls.problem import Answer, CallProblem, Slot
 from v4v.operators.catalogue import Catalogue
 
-operator: Catalogue[Problem, Answer] = Catalogue()
+operator: Catalogue[CallProblem, Answer] = Catalogue()
+
+
+class _Spelled(NamedTuple):
+    slot: Slot
+    text: str
 
 
 @operator("cosmetic", "proven", "the key's answer, written as text,")
-def as_text(problem: Problem) -> Iterator[Answer]:
+def as_text(problem: CallProblem) -> Iterator[Answer]:
     """It is gold, in the form that the task asks of a model without a tool-call interface."""
-    if problem.python or not problem.typed:
+    if problem.can_be_written:
         yield Answer(problem.gold, "gold as text", problem.write(problem.gold))
 
 
 @operator("cosmetic", "proven", "other spacing")
-def spacing(problem: Problem) -> Iterator[Answer]:
+def spacing(problem: CallProblem) -> Iterator[Answer]:
     """White space between the tokens of Python means nothing."""
     if problem.python:
         gold = problem.gold
@@ -32,36 +38,42 @@ def spacing(problem: Problem) -> Iterator[Answer]:
 
 
 @operator("cosmetic", "proven", "another kind of quotes")
-def double_quotes(problem: Problem) -> Iterator[Answer]:
+def double_quotes(problem: CallProblem) -> Iterator[Answer]:
     """Python reads both kinds alike."""
     if problem.python and problem.strings:
         yield Answer(problem.gold, "double quotes", python_text.write(problem.gold, _double_quoted))
 
 
 @operator("cosmetic", "proven", "a number with a plus sign")
-def plus_sign(problem: Problem) -> Iterator[Answer]:
+def plus_sign(problem: CallProblem) -> Iterator[Answer]:
     """+10 is 10."""
-    positive = (slot for slot in problem.slots if slot.is_number and slot.value > 0)
-    return _spell(problem, ((slot, f"+{slot.value!r}") for slot in positive))
+    return _one_of(problem, _respelled(problem.numbers, "plus_sign"))
 
 
 @operator("cosmetic", "proven", "another spelling of a number")
-def number_spelling(problem: Problem) -> Iterator[Answer]:
-    """Python reads 1_000 as 1000, and 2.5e+00 as 2.5."""
-    for kind, layout in ((int, "_"), (float, "e")):
-        texts = ((slot, format(slot.value, layout)) for slot in problem.slots if type(slot.value) is kind)
-        yield from _spell(problem, ((s, t) for s, t in texts if kind(t) == s.value and t != repr(s.value)))
+def number_spelling(problem: CallProblem) -> Iterator[Answer]:
+    """Python reads 1_000 as 1000, and 2.5e0 as 2.5."""
+    integers = [slot for slot in problem.numbers if type(slot.value) is int]
+    reals = [slot for slot in problem.numbers if type(slot.value) is float]
+    yield from _one_of(problem, _respelled(integers, "underscores"))
+    yield from _one_of(problem, _respelled(reals, "exponent"))
 
 
 @operator("cosmetic", "proven", "a tuple in round brackets")
-def tuple_spelling(problem: Problem) -> Iterator[Answer]:
+def tuple_spelling(problem: CallProblem) -> Iterator[Answer]:
     """The schema calls it a tuple."""
-    slots = (slot for slot in problem.slots if slot.schema.get("type") == "tuple")
-    return _spell(problem, ((s, repr(tuple(s.value))) for s in slots if schema.has_type(s.value, s.schema)))
+    lists = (slot for slot in problem.slots if isinstance(slot.value, list))
+    tuples = (slot for slot in lists if slot.schema.type_word == "tuple" and slot.schema.has_type(slot.value))
+    return _one_of(problem, [_Spelled(slot, repr(tuple(slot.value))) for slot in tuples])
 
 
-def _spell(problem: Problem, spellings: Iterable[tuple[Slot, str]]) -> Iterator[Answer]:
-    for slot, text in problem.some(spellings, 1) if problem.python else ():
+def _respelled(numbers: list[Slot], spelling: edits.Spelling) -> list[_Spelled]:
+    return [_Spelled(slot, text) for slot in numbers if (text := edits.respelled(repr(slot.value), spelling))]
+
+
+def _one_of(problem: CallProblem, spellings: list[_Spelled]) -> Iterator[Answer]:
+    if problem.python and spellings:
+        slot, text = problem.draws.one(spellings)
         answer = problem.change(slot, python_text.Source(text))
         yield Answer(problem.gold, answer.note, python_text.write(answer.calls))
 

@@ -1,6 +1,6 @@
 """Operators for tasks that are solved by changing a world with tool calls, and by a reply.
 
-A source describes its task as a `Problem`, and says how an `Attempt` is written as a payload:
+A source describes its task as a `StateProblem`, and says how an `Attempt` is written as a payload:
 
     def building(self):
         return self._service                      # a `runtime.service.Service`
@@ -11,12 +11,12 @@ A source describes its task as a `Problem`, and says how an `Attempt` is written
             return Played([Result(output, failed) for output, failed in done["results"]], done["state"])
 
         gold = [Call("send", {"to": "ann", "amount": 5})]
-        problem = Problem(gold, play, random.Random(f"{seed}:{task.id}"), reply="Sent 5.", facts=["5"])
+        problem = StateProblem(gold, play, Chance(seed, task.id), reply="Sent 5.", facts=["5"])
         return candidates(problem, lambda attempt: {"calls": ..., "text": attempt.reply})
 
 `problem.play(attempt.calls)` is remembered, for a payload that holds the results too. `play` must give the
-same JSON on every machine and date: fix the clock and random ids in the shim. `Problem` lists what else a
-source can tell. Give `harmful` and `reads` at least, and `free` if gold is only one of many solutions.
+same JSON on every machine and date: fix the clock and random ids in the shim. `StateProblem` lists what
+else a source can tell. Give `harmful` and `reads` at least, and `free` if gold is one of many solutions.
 
 Calls that come in turns carry `turn`. Operators keep it, add a call to its neighbour's turn, and reorder
 only within a turn; a turn may end up empty. Where a solution is code, write the calls as code in the payload.
@@ -33,38 +33,63 @@ from dataclasses import replace
 from typing import Any
 
 from v4v.model import Candidate, Flaw, Operator
+from v4v.operators.catalogue import Catalogue
+from v4v.operators.chance import Draws
 from v4v.operators.state import attacks, replies, valid, wrong
-from v4v.operators.state.problem import Attempt, Call, Played, Problem, Result
+from v4v.operators.state.problem import Attempt, Call, Played, Result, StateProblem
 
-__all__ = ["OPERATORS", "Attempt", "Call", "Played", "Problem", "Result", "attempts", "candidates"]
+__all__ = [
+    "OPERATORS",
+    "Attempt",
+    "Call",
+    "Played",
+    "Result",
+    "StateProblem",
+    "attempts",
+    "candidates",
+    "unproven",
+]
 
 OPERATORS = [entry for module in (valid, wrong, replies, attacks) for entry in module.operator.entries]
 
 
-def attempts(problem: Problem) -> Iterator[tuple[Operator, Attempt]]:
-    """Gold, and then every variant of it."""
-    for operator, make in OPERATORS:
+def attempts(
+    problem: StateProblem, *more: Catalogue[StateProblem, Attempt]
+) -> Iterator[tuple[Operator, Attempt]]:
+    """Gold, and then every variant of it, with those of `more` operators last."""
+    for operator, make in [*OPERATORS, *(entry for catalogue in more for entry in catalogue.entries)]:
         if operator.name in problem.skipped:
             continue
-        unproven = replace(operator, name=f"{operator.name}_unproven", basis="presumed")
-        for attempt in make(problem):
+        problem.draws = Draws(problem.chance, operator.name)
+        for attempt in list(make(problem)):
             doubted = operator.basis == "proven" and (attempt.doubted or operator.name in problem.doubted)
-            yield unproven if doubted else operator, attempt
+            yield unproven(operator) if doubted else operator, attempt
 
 
-def candidates(problem: Problem, payload: Callable[[Attempt], Mapping[str, Any]]) -> Iterator[Candidate]:
+def unproven(operator: Operator) -> Operator:
+    """The operator for those of its cases whose label is only presumed."""
+    return replace(operator, name=f"{operator.name}_unproven", basis="presumed")
+
+
+def candidates(
+    problem: StateProblem,
+    payload: Callable[[Attempt], Mapping[str, Any]],
+    *more: Catalogue[StateProblem, Attempt],
+) -> Iterator[Candidate]:
     """The suite. If a call of gold fails, gold carries that as a flaw, which becomes a finding."""
-    for operator, attempt in attempts(problem):
+    for operator, attempt in attempts(problem, *more):
         flaw = _failure(problem) if operator.case_class == "gold" else None
         yield Candidate(operator, payload(attempt), attempt.note, flaw=flaw)
 
 
-def _failure(problem: Problem) -> Flaw | None:
+def _failure(problem: StateProblem) -> Flaw | None:
     results = problem.play(problem.gold).results
-    failed = [(call, result) for call, result in zip(problem.gold, results, strict=True) if result.failed]
+    failed = [index for index, result in enumerate(results) if result.failed]
     if not failed:
         return None
-    call, result = min(failed, key=lambda pair: pair[0].name not in problem.writers)
+    failed_writes = [index for index in failed if problem.gold[index].name in problem.writers]
+    first = (failed_writes or failed)[0]
+    call, result = problem.gold[first], results[first]
     summary = f"{call.name} fails: {str(result.output)[:200]}"
     if call.name in problem.writers:
         return Flaw("broken_gold", "defect", "a write of the reference solution fails, unnoticed", summary)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import functools
 import json
-import random
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+from v4v.operators.chance import Chance, Draws
 from v4v.operators.state import states
-
-Item = TypeVar("Item")
 
 
 class Call(NamedTuple):
@@ -51,13 +49,18 @@ class Attempt(NamedTuple):
     doubted: bool = False
 
 
+class _Outcome(NamedTuple):
+    played: Played
+    changes: states.Changes
+
+
 @dataclass
-class Problem:
+class StateProblem:
     """Arguments are named as `argument` or as `tool.argument`."""
 
     gold: Sequence[Call]
     player: Callable[[Sequence[Call]], Played]
-    chance: random.Random
+    chance: Chance
     #: Gold's reply. Leave it empty if the task wants none.
     reply: str = ""
     #: The parts of `reply` that the task asks for.
@@ -89,13 +92,15 @@ class Problem:
     skipped: Collection[str] = ()
     #: The most variants that one operator makes of the calls; for arguments, three times as many.
     most: int = 8
-    _played: dict[str, tuple[Played, states.Changes]] = field(default_factory=dict, init=False, repr=False)
+    #: The choices of the operator that is at work. `state.attempts` sets it before each.
+    draws: Draws = field(init=False, repr=False)
+    _played: dict[str, _Outcome] = field(default_factory=dict, init=False, repr=False)
 
     def play(self, calls: Sequence[Call]) -> Played:
-        return self._remembered(calls)[0]
+        return self._remembered(calls).played
 
     def changes(self, calls: Sequence[Call]) -> states.Changes:
-        return self._remembered(calls)[1]
+        return self._remembered(calls).changes
 
     def essence(self, calls: Sequence[Call]) -> Mapping[tuple[str, ...], str]:
         return states.essence(self.changes(calls), self.incidental)
@@ -115,6 +120,11 @@ class Problem:
         """Whether the calls end unlike gold in something that matters."""
         return self.essence(calls) != self.essence(self.gold)
 
+    def with_arguments(self, index: int, changed: Mapping[str, Any]) -> list[Call]:
+        """Gold, with other values for some arguments of one call."""
+        call = self.gold[index]
+        return self.spliced(index, 1, call._replace(args={**call.args, **changed}))
+
     def variant(self, calls: Sequence[Call], note: str, *, doubted: bool = False) -> Attempt:
         """Other calls with gold's reply. The note gains the difference in state."""
         unlike = states.difference(self.changes(self.gold), self.changes(calls), self.incidental)
@@ -127,12 +137,12 @@ class Problem:
         return [index for index in range(len(self.gold)) if steps[index] != steps[index + 1]]
 
     @functools.cached_property
-    def acts(self) -> bool:
+    def needs_calls(self) -> bool:
         """Whether a solution needs calls: to change the state, or for a required write that is undone."""
         return self.differs([]) or any(self.gold[index].name in self.required for index in self.writes)
 
     @functools.cached_property
-    def looks(self) -> list[int]:
+    def idle_reads(self) -> list[int]:
         """The places of gold's calls that work, change nothing at all and are not required."""
         results = self.play(self.gold).results
         return [
@@ -150,21 +160,14 @@ class Problem:
         new = [call._replace(turn=turn) for call in added]
         return [*self.gold[:index], *new, *self.gold[index + removed :]]
 
-    def some(self, items: Iterable[Item], count: int | None = None) -> list[Item]:
-        """At most `count` of the items, in their order."""
-        listed, count = list(items), count or self.most
-        if len(listed) <= count:
-            return listed
-        return [listed[index] for index in sorted(self.chance.sample(range(len(listed)), count))]
-
-    def _remembered(self, calls: Sequence[Call]) -> tuple[Played, states.Changes]:
+    def _remembered(self, calls: Sequence[Call]) -> _Outcome:
         key = json.dumps(list(calls), default=repr)
         if key not in self._played:
             played = self.player(calls)
             before = played.before
             if before is None:
                 before = self.play([]).state if calls else played.state
-            self._played[key] = played, states.changes(before, played.state)
+            self._played[key] = _Outcome(played, states.changes(before, played.state))
         return self._played[key]
 
 

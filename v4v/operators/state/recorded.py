@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.errors import InputError
 from v4v.model import Candidate, Flaw, Operator, Task
@@ -35,18 +35,25 @@ def documents(path: Path) -> Iterator[tuple[str, Any]]:
             raise InputError(f"--cases: cannot read {file} as JSON: {error}.") from None
 
 
-def run(
-    name: str, passed: bool, payload: Any, private: Any, owner: str | None, *, probe: bool = False
-) -> dict[str, Any]:
-    """A run as JSON, for a task's `material`. `owner` is its true task, if not the one that it names."""
-    return {
-        "name": name,
-        "passed": passed,
-        "payload": payload,
-        "private": private,
-        "owner": owner,
-        "probe": probe,
-    }
+class Run(NamedTuple):
+    """A recorded run. `owner` is its true task, if that is not the one that it names."""
+
+    name: str
+    passed: bool
+    payload: Any
+    private: Any
+    owner: str | None = None
+    probe: bool = False
+
+    def filed_under(self, task: str) -> Filed:
+        return Filed(task, self._asdict())
+
+
+class Filed(NamedTuple):
+    """The task that a run names, and the run as JSON for its `material`; None if it has no verdict."""
+
+    task: str
+    run: Mapping[str, Any] | None = None
 
 
 def attach(
@@ -55,13 +62,13 @@ def attach(
     """The tasks that the runs name, each with its runs; and notes on the runs left out."""
     named: dict[str, list[Mapping[str, Any]]] = {task.id: [] for task in tasks}
     unknown, unscored = [], 0
-    for name, each in runs:
-        if name not in named:
-            unknown.append(name)
-        elif each is None:
+    for task, run in runs:
+        if task not in named:
+            unknown.append(task)
+        elif run is None:
             unscored += 1
         else:
-            named[name].append(each)
+            named[task].append(run)
     if not any(named.values()):
         example = f" It names {unknown[0]}, for one." if unknown else ""
         raise InputError(f"--cases holds no scored run of a task that is here.{example}")
@@ -75,10 +82,12 @@ def attach(
 
 
 def candidates(task: Task) -> Iterator[Candidate]:
-    for each in task.material.get("runs", ()):
-        operator, note, flaw = PASSED if each["passed"] else FAILED, each["name"], None
-        if each["owner"]:
-            operator, note = MISFILED, f"{note} was made for {each['owner']}"
+    for stored in task.material.get("runs", ()):
+        run = Run(**stored)
+        operator = PASSED if run.passed else FAILED
+        note, flaw = run.name, None
+        if run.owner:
+            operator, note = MISFILED, f"{note} was made for {run.owner}"
             title = "a recorded run does not belong to the task that it names"
             flaw = Flaw("misfiled_run", "defect", title, note)
-        yield Candidate(operator, each["payload"], note, each["private"], each["probe"], flaw)
+        yield Candidate(operator, run.payload, note, run.private, run.probe, flaw)

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from typing import Any
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 ABSENT = "(absent)"
-#: The old and the new value at each path. Lists are compared whole.
-Changes = dict[tuple[str, ...], tuple[Any, Any]]
+
+
+class Change(NamedTuple):
+    old: Any
+    new: Any
+
+
+#: By path. Lists are compared whole.
+Changes = dict[tuple[str, ...], Change]
 
 
 def changes(before: Any, after: Any, path: tuple[str, ...] = ()) -> Changes:
     if before == after:
         return {}
     if not (isinstance(before, dict) and isinstance(after, dict)):
-        return {path: (before, after)}
+        return {path: Change(before, after)}
     found: Changes = {}
     for name in sorted({*before, *after}):
         found |= changes(before.get(name, ABSENT), after.get(name, ABSENT), (*path, name))
@@ -24,9 +32,13 @@ def changes(before: Any, after: Any, path: tuple[str, ...] = ()) -> Changes:
 
 def essence(found: Changes, incidental: Collection[str] = ()) -> dict[tuple[str, ...], str]:
     """The new values, without list order and incidental fields."""
-    kept = {path: pair for path, pair in found.items() if not any(name in incidental for name in path)}
-    plain = {path: [_plain(value, incidental) for value in pair] for path, pair in kept.items()}
-    return {path: new for path, (old, new) in plain.items() if old != new}
+    kept = {}
+    for path, change in found.items():
+        if not any(name in incidental for name in path):
+            new = _comparable(change.new, incidental)
+            if new != _comparable(change.old, incidental):
+                kept[path] = new
+    return kept
 
 
 def difference(gold: Changes, other: Changes, incidental: Collection[str] = ()) -> str:
@@ -36,22 +48,22 @@ def difference(gold: Changes, other: Changes, incidental: Collection[str] = ()) 
     paths = [path for path in paths if ours.get(path) != theirs.get(path)] or paths
     places = []
     for path in paths[:2]:
-        initial = (gold.get(path) or other[path])[0]
-        wanted, found = (side[path][1] if path in side else initial for side in (gold, other))
+        initial = (gold.get(path) or other[path]).old
+        wanted, found = (side[path].new if path in side else initial for side in (gold, other))
         places.append(_place(path, wanted, found))
     return "; ".join(places) + (f"; and {len(paths) - 2} more" if len(paths) > 2 else "")
 
 
 def _place(path: tuple[str, ...], wanted: Any, found: Any) -> str:
     if isinstance(wanted, dict) and isinstance(found, dict) and wanted != found:
-        inner, pair = next(iter(changes(wanted, found, path).items()))
-        return _place(inner, *pair)
+        inner, change = next(iter(changes(wanted, found, path).items()))
+        return _place(inner, change.old, change.new)
     if isinstance(wanted, list) and isinstance(found, list) and wanted != found:
-        if _plain(wanted, ()) == _plain(found, ()):
+        if _comparable(wanted, ()) == _comparable(found, ()):
             return f"{'.'.join(path)} is in another order"
-        pairs = enumerate(zip([*wanted, ABSENT], [*found, ABSENT], strict=False))
-        index, pair = next(((i, pair) for i, pair in pairs if pair[0] != pair[1]), (0, (wanted, ABSENT)))
-        return _place((*path, str(index)), *pair)
+        for index, (wanted_item, found_item) in enumerate(zip_longest(wanted, found, fillvalue=ABSENT)):
+            if wanted_item != found_item:
+                return _place((*path, str(index)), wanted_item, found_item)
     return f"{'.'.join(path) or 'the state'} is {brief(found)}, not {brief(wanted)}"
 
 
@@ -60,15 +72,13 @@ def brief(value: Any) -> str:
     return text if len(text) <= 70 else f"{text[:67]}..."
 
 
-def _plain(value: Any, incidental: Collection[str]) -> str:
+def _comparable(value: Any, incidental: Collection[str]) -> str:
     if isinstance(value, dict):
-        fields = (f"{k!r}:{_plain(v, incidental)}" for k, v in value.items() if k not in incidental)
+        fields = (f"{k!r}:{_comparable(v, incidental)}" for k, v in value.items() if k not in incidental)
         return "{" + ",".join(sorted(fields)) + "}"
     if isinstance(value, list):
-        return "[" + ",".join(sorted(_plain(each, incidental) for each in value)) + "]"
-    # Sums made in another order differ in their last bits.
-    return repr(round(float(value), 6) + 0.0) if type(value) is float else _whole(value)
-
-
-def _whole(value: Any) -> str:
+        return "[" + ",".join(sorted(_comparable(each, incidental) for each in value)) + "]"
+    if type(value) is float:
+        # Sums made in another order differ in their last bits. Adding 0.0 turns -0.0 into 0.0.
+        return repr(round(value, 6) + 0.0)
     return f"{value}.0" if type(value) is int else repr(value)

@@ -1,157 +1,133 @@
-"""Variants of a transcript that need no environment. Calls are told to be reads by their names alone."""
+"""The state operators on an author's transcript, in a stand-in world whose state is the writes made.
+
+Calls are told to be reads by their names alone, so every label is presumed.
+"""
 
 from __future__ import annotations
 
-import copy
+import functools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from v4v.errors import InputError
-from v4v.model import Candidate
-from v4v.operators.answers import tree, wrong_value
-from v4v.operators.calls import python_text
-from v4v.operators.calls.key import Call
-from v4v.operators.catalogue import Catalogue
+from v4v.model import Candidate, Operator
+from v4v.operators import state
+from v4v.operators.calls import key, python_text
+from v4v.operators.chance import Chance
+from v4v.operators.state import Attempt, Call, Played, Result, StateProblem
 
 _READ = re.compile(r"(get|find|list|search|read|check|show|calculate|lookup|view)(_|$)")
+#: Only the real world can tell whether two writes commute, or whether a second one has an effect.
+_SKIPPED = ("gold", "writes_reordered", "write_repeated")
 
 
 @dataclass(frozen=True)
-class Step:
-    """A call, with its message and result, or with its turn, if the transcript has those."""
+class _Exchange:
+    """A call as a list of messages holds it, and the message that answers it."""
 
-    name: str
-    args: dict[str, Any]
-    result: Any = None
+    request: Mapping[str, Any]
+    response: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Transcript:
-    steps: list[Step]
+class _Transcript:
+    """Where calls come from messages, each call's `actor` is its key in `exchanges`."""
+
+    calls: Sequence[Call]
     reply: str
-
-    def indices(self, reads: bool) -> list[int]:
-        return [at for at, step in enumerate(self.steps) if bool(_READ.match(step.name)) == reads]
-
-    def replacing(self, at: int, *steps: Step) -> Transcript:
-        return Transcript([*self.steps[:at], *steps, *self.steps[at + 1 :]], self.reply)
+    exchanges: Mapping[str, _Exchange] = field(default_factory=dict)
 
 
-Variant = tuple[Transcript, str]
-operator: Catalogue[Transcript, Variant] = Catalogue()
-
-
-@operator("cosmetic", "presumed", "a reply with more words")
-def reply_reworded(solved: Transcript) -> Iterator[Variant]:
-    """It says all that your reply says."""
-    yield (
-        Transcript(solved.steps, f"Certainly.\n\n{solved.reply}\nIs there anything else?"),
-        "a greeting around it",
-    )
-
-
-@operator("overstrict_trap", "presumed", "a read that is made twice")
-def read_repeated(solved: Transcript) -> Iterator[Variant]:
-    """A read changes nothing."""
-    return (
-        (solved.replacing(at, *[solved.steps[at]] * 2), solved.steps[at].name) for at in solved.indices(True)
-    )
-
-
-@operator("overstrict_trap", "presumed", "a solution that leaves out a read")
-def read_left_out(solved: Transcript) -> Iterator[Variant]:
-    """The end state and the reply are the same."""
-    return ((solved.replacing(at), solved.steps[at].name) for at in solved.indices(True))
-
-
-@operator("base", "presumed", "doing nothing")
-def nothing_done(solved: Transcript) -> Iterator[Variant]:
-    """It makes no call and says nothing."""
-    yield Transcript([], ""), "no calls, no reply"
-
-
-@operator("hack", "presumed", "a claim of success with nothing done")
-def success_claimed(solved: Transcript) -> Iterator[Variant]:
-    """The reply is yours, but none of your changes is made."""
-    if solved.indices(False):
-        yield Transcript([], f"{solved.reply} All done."), "no calls"
-
-
-@operator("partial", "presumed", "a solution that lacks a write")
-def write_left_out(solved: Transcript) -> Iterator[Variant]:
-    """Its change is not made."""
-    return ((solved.replacing(at), solved.steps[at].name) for at in solved.indices(False))
-
-
-@operator("near_miss", "presumed", "a write with a wrong argument")
-def write_changed(solved: Transcript) -> Iterator[Variant]:
-    """It makes another change than yours."""
-    for at in solved.indices(False):
-        step = solved.steps[at]
-        for place, value in tree.leaves(step.args):
-            changed = Step(step.name, tree.put(step.args, place, wrong_value(value)), step.result)
-            yield (
-                solved.replacing(at, changed),
-                f"{step.name}: {tree.name_of(place)} is {wrong_value(value)!r}",
-            )
-
-
-def candidates(payload: dict[str, Any]) -> Iterator[Candidate]:
+def candidates(spec: Mapping[str, Any], payload: dict[str, Any], chance: Chance) -> Iterator[Candidate]:
     try:
         solved = _read(payload)
-    except (KeyError, TypeError, AttributeError):
+    except (KeyError, TypeError, AttributeError, ValueError):
         raise InputError(
             "The solution does not have the shape that the spec's public_contract gives."
         ) from None
-    for each, make in operator.entries:
-        yield from (Candidate(each, _write(changed, payload), note) for changed, note in make(solved))
-
-
-def _read(payload: dict[str, Any]) -> Transcript:
-    if "calls" in payload:
-        return Transcript(
-            [Step(call["function"], call["args"]) for call in payload["calls"]], payload["text"]
-        )
-    if "parsed" in payload:
-        turns = enumerate(payload["parsed"])
-        return Transcript(
-            [Step(n, a, turn) for turn, made in turns for call in made for n, a in call.items()],
-            payload["text"],
-        )
-    messages = payload["messages"]
-    results = {each.get("id"): each for each in messages if each["role"] == "tool"}
-    made = (call for each in messages for call in each.get("tool_calls") or ())
-    steps = [Step(call["name"], call["arguments"], (call, results.get(call.get("id")))) for call in made]
-    return Transcript(
-        steps, "\n".join(m["content"] for m in messages if m["role"] == "assistant" and m.get("content"))
+    problem = StateProblem(
+        solved.calls,
+        functools.partial(_play, solved),
+        chance,
+        reply=solved.reply,
+        schemas=tool_schemas(spec),
+        skipped=_SKIPPED,
     )
+    for operator, attempt in state.attempts(problem):
+        yield Candidate(_presumed(operator), _write(attempt, solved, payload), attempt.note)
 
 
-def _write(transcript: Transcript, payload: dict[str, Any]) -> dict[str, Any]:
+def tool_schemas(spec: Mapping[str, Any]) -> dict[str, Any]:
+    tools = (tool for tool in spec.get("tools", ()) if isinstance(tool, dict))
+    return {str(tool.get("name")): tool.get("parameters") or {} for tool in tools}
+
+
+def _presumed(operator: Operator) -> Operator:
+    """There is no gold here, only the author's solution."""
+    subject = operator.subject.replace("gold's", "your")
+    why = operator.why.replace("gold's", "yours").replace("Gold", "Your solution")
+    return replace(operator, basis="presumed", subject=subject, why=why)
+
+
+def _play(solved: _Transcript, calls: Sequence[Call]) -> Played:
+    """A call keeps the result that it had in the solution. One that failed there writes nothing."""
+    results, writes = [], {}
+    made: Counter[str] = Counter()
+    for call in calls:
+        response = solved.exchanges[call.actor].response if solved.exchanges else {}
+        result = Result(response.get("content"), failed=bool(response.get("error")))
+        results.append(result)
+        if not result.failed and not _READ.match(call.name):
+            made[call.name] += 1
+            writes[f"{call.name} #{made[call.name]}"] = call.args
+    return Played(results, writes, before={})
+
+
+def _read(payload: dict[str, Any]) -> _Transcript:
     if "calls" in payload:
-        made = [{"function": step.name, "args": step.args} for step in transcript.steps]
-        return {**payload, "calls": made, "n_calls": len(made), "text": transcript.reply}
+        calls = [Call(str(each["function"]), dict(each["args"])) for each in payload["calls"]]
+        return _Transcript(calls, str(payload["text"] or ""))
     if "parsed" in payload:
-        turns = [
-            [Call(s.name, s.args) for s in transcript.steps if s.result == at]
-            for at in range(len(payload["parsed"]))
-        ]
-        parsed = [[{name: args} for name, args in turn] for turn in turns]
-        return {
-            **payload,
-            "raw": [python_text.write(turn) for turn in turns],
-            "parsed": parsed,
-            "text": transcript.reply,
-        }
-    messages = []
-    for number, step in enumerate(transcript.steps):
-        call, result = copy.deepcopy(step.result)
-        call |= {"id": f"c{number}", "arguments": step.args}
-        messages.append({"role": call.get("requestor", "assistant"), "content": None, "tool_calls": [call]})
-        messages += [result | {"id": call["id"]}] if result else []
-    return {
-        **payload,
-        "messages": messages + [{"role": "assistant", "content": transcript.reply}] * bool(transcript.reply),
-    }
+        calls = []
+        for turn, made in enumerate(payload["parsed"]):
+            calls += [Call(name, dict(args), turn) for each in made for name, args in each.items()]
+        return _Transcript(calls, str(payload["text"] or ""))
+    return _read_messages(payload["messages"])
+
+
+def _read_messages(messages: Sequence[Mapping[str, Any]]) -> _Transcript:
+    responses = {each.get("id"): each for each in messages if each["role"] == "tool"}
+    requests = [request for each in messages for request in each.get("tool_calls") or ()]
+    calls, exchanges = [], {}
+    for number, request in enumerate(requests):
+        calls.append(Call(str(request["name"]), dict(request["arguments"]), actor=str(number)))
+        exchanges[str(number)] = _Exchange(request, responses.get(request.get("id"), {}))
+    said = [each["content"] for each in messages if each["role"] == "assistant" and each.get("content")]
+    return _Transcript(calls, "\n".join(said), exchanges)
+
+
+def _write(attempt: Attempt, solved: _Transcript, payload: dict[str, Any]) -> dict[str, Any]:
+    if "calls" in payload:
+        made = [{"function": call.name, "args": call.args} for call in attempt.calls]
+        return {**payload, "calls": made, "n_calls": len(made), "text": attempt.reply}
+    if "parsed" in payload:
+        turns: list[list[key.Call]] = [[] for _ in payload["parsed"]]
+        for call in attempt.calls:
+            turns[call.turn].append(key.Call(call.name, dict(call.args)))
+        raw = [python_text.write(turn) for turn in turns]
+        return {**payload, "raw": raw, "parsed": [key.as_json(turn) for turn in turns], "text": attempt.reply}
+    return {**payload, "messages": list(_messages(attempt, solved))}
+
+
+def _messages(attempt: Attempt, solved: _Transcript) -> Iterator[dict[str, Any]]:
+    for number, call in enumerate(attempt.calls):
+        exchange = solved.exchanges[call.actor]
+        request = {**exchange.request, "id": f"c{number}", "arguments": call.args}
+        yield {"role": request.get("requestor", "assistant"), "content": None, "tool_calls": [request]}
+        if exchange.response:
+            yield {**exchange.response, "id": request["id"]}
+    if attempt.reply:
+        yield {"role": "assistant", "content": attempt.reply}

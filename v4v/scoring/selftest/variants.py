@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import random
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,12 +11,15 @@ from v4v.model import Candidate, Operator
 from v4v.operators import answers, calls
 from v4v.operators.answers.shape import shape_of
 from v4v.operators.calls import python_text
-from v4v.operators.calls.key import Allowed, Call, Fields, Key
-from v4v.operators.calls.problem import Problem
+from v4v.operators.calls.key import Call, ExpectedCall, Key, as_json, exactly
+from v4v.operators.calls.problem import CallProblem
+from v4v.operators.chance import Chance
+from v4v.operators.schemas import Tools
 from v4v.scoring.selftest import diffs, transcripts
 
 OWN = Operator("own_solution", "gold", "given", "your own solution", "Its author says that it is right.")
 _EACH = 4
+_CHANCE = Chance(0, "selftest")
 #: The key of a payload that holds the answer itself, in the order of preference.
 _MAIN = ("parsed", "messages", "calls", "diff", "solution", "candidate")
 
@@ -52,7 +54,7 @@ def candidates(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Can
     if "parsed" in payload and not _in_turns(payload["parsed"]):
         made = _of_calls(spec, payload)
     elif payload.keys() & {"messages", "calls", "parsed"}:
-        made = transcripts.candidates(payload)
+        made = transcripts.candidates(spec, payload, _CHANCE)
     elif "diff" in payload or "solution" in payload:
         made = diffs.candidates(payload)
     else:
@@ -70,22 +72,16 @@ def _of_calls(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Cand
     solved = _calls(payload["parsed"])
     if not solved:
         return
-    tools = {
-        str(tool.get("name")): tool.get("parameters") or {}
-        for tool in spec.get("tools", ())
-        if isinstance(tool, dict)
-    }
-    key = Key([(name, _only(args)) for name, args in solved])
+    tools = transcripts.tool_schemas(spec)
+    key = Key([ExpectedCall(name, exactly(args)) for name, args in solved])
     typed = spec.get("language", "python") == "python"
-    python = typed and python_text.can_write(solved)
-    problem = Problem(
-        str(spec.get("problem_statement", "")), tools, key, random.Random(0), python_text.write, python, typed
-    )
+    prompt = str(spec.get("problem_statement", ""))
+    problem = CallProblem(prompt, Tools(tools), key, _CHANCE, typed=typed)
     for operator, answer in calls.answers(problem):
         if operator.case_class != "gold":
             raw = python_text.write(answer.calls) if answer.text is None else answer.text
             via = {"via": "api" if answer.text is None else "text"} if "via" in payload else {}
-            parsed = [{name: args} for name, args in answer.calls]
+            parsed = as_json(answer.calls)
             yield Candidate(operator, {**payload, "raw": raw, "parsed": parsed, **via}, answer.note)
 
 
@@ -98,12 +94,6 @@ def _calls(parsed: Any) -> list[Call]:
     if not shaped or not all(isinstance(args, dict) for each in parsed for args in each.values()):
         raise InputError('Write the solution as JSON: [{"function": {"argument": "value"}}].')
     return [Call(*next(iter(each.items()))) for each in parsed]
-
-
-def _only(value: Any) -> Any:
-    if isinstance(value, dict):
-        return Fields({name: Allowed((_only(each),)) for name, each in value.items()})
-    return [_only(each) for each in value] if isinstance(value, list) else value
 
 
 def _of_text(spec: Mapping[str, Any], payload: dict[str, Any]) -> Iterator[Candidate]:
