@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tests.operators import oracle
 from v4v.builtin.bfcl import Bfcl, single_turn
-from v4v.operators.calls import OPERATORS, schema
+from v4v.operators.calls import OPERATORS
+from v4v.operators.schemas import Schema, defaults
 
 
 def tool(name, properties, required=()):
@@ -124,14 +125,14 @@ def test_a_name_that_python_cannot_spell_is_never_sent_as_valid_text():
         ("integer", "How many pots (default: 3)", 3),
         ("float", "Defaults to 9.8 if not given.", 9.8),
         ("boolean", "Whether to vent. Default is false.", False),
-        ("integer", "The default is 5 years after the start.", schema.UNKNOWN),
-        ("string", "The day. Default is today.", schema.UNKNOWN),
-        ("integer", "Default is 'many'.", schema.UNKNOWN),
-        ("integer", "For jugs the default is 2. For bowls the default is 3.", schema.UNKNOWN),
+        ("integer", "The default is 5 years after the start.", defaults.UNKNOWN),
+        ("string", "The day. Default is today.", defaults.UNKNOWN),
+        ("integer", "Default is 'many'.", defaults.UNKNOWN),
+        ("integer", "For jugs the default is 2. For bowls the default is 3.", defaults.UNKNOWN),
     ],
 )
 def test_only_a_default_that_is_stated_plainly_counts(kind, description, default):
-    assert schema.default({"type": kind, "description": description}) == default
+    assert defaults.default(Schema.read({"type": kind, "description": description})) == default
 
 
 SCALARS = [

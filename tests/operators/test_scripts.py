@@ -28,7 +28,7 @@ def outcomes(tmp_path):
     """The files that each candidate of a solution leaves, by operator. Gold ends with `exit`."""
     gold = {"script": "#!/bin/sh\nset -e\necho 12 > a\necho word > b\necho ok\nexit 0\n"}
     found = {}
-    for index, case in enumerate(scripts.candidates(scripts.Problem(gold, outputs={"a": b"12\n"}))):
+    for index, case in enumerate(scripts.candidates(scripts.ScriptProblem(gold, outputs={"a": b"12\n"}))):
         if case.operator.name == "scratch_file_left":  # It writes outside its folder.
             continue
         work, own = tmp_path / f"work{index}", tmp_path / f"own{index}"
@@ -57,5 +57,5 @@ def test_each_candidate_does_what_its_operator_says(outcomes):
 
 def test_a_solution_in_another_language_is_not_edited_as_shell():
     gold = {"script": "#!/usr/bin/env python3\nopen('a', 'w')\nopen('b', 'w')\n"}
-    names = {case.operator.name for case in scripts.candidates(scripts.Problem(gold))}
+    names = {case.operator.name for case in scripts.candidates(scripts.ScriptProblem(gold))}
     assert not names & {"script_commented", "step_dropped"}

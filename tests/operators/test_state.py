@@ -3,7 +3,6 @@
 import copy
 import os
 import pickle
-import random
 import signal
 import subprocess
 import sys
@@ -14,12 +13,14 @@ import pytest
 
 from v4v.errors import UnfinishedError
 from v4v.operators import state
-from v4v.operators.state import Call, Played, Problem, Result
+from v4v.operators.chance import Chance
+from v4v.operators.state import Call, Played, Result, StateProblem
 from v4v.runtime.service import Service
 
 START = {"balances": {"ann": 10, "bob": 20, "cyd": 30}, "guests": [], "seen": False}
 PAY_ANN, PAY_BOB = Call("pay", {"to": "ann", "amount": 8}), Call("pay", {"to": "bob", "amount": 4})
 LOOK, PEEK = Call("look", {}), Call("peek", {})
+CHANCE = Chance(0, "bank")
 
 
 def play(calls):
@@ -36,14 +37,14 @@ def play(calls):
 
 def suite(*gold, **more):
     found = {}
-    for operator, attempt in state.attempts(Problem(gold, play, random.Random(0), **more)):
+    for operator, attempt in state.attempts(StateProblem(gold, play, CHANCE, **more)):
         found.setdefault(operator.name, []).append(attempt)
     return found
 
 
 def test_every_label_agrees_with_a_verifier_that_knows_the_task():
     extras = {"reads": [LOOK], "harmful": [Call("pay", {"to": "cyd", "amount": 1})]}
-    problem = Problem([LOOK, PAY_ANN, PAY_BOB], play, random.Random(0), "It makes 12.", ["12"], **extras)
+    problem = StateProblem([LOOK, PAY_ANN, PAY_BOB], play, CHANCE, "It makes 12.", ["12"], **extras)
     classes = set()
     for operator, attempt in state.attempts(problem):
         paid = play(attempt.calls).state["balances"] == {"ann": 18, "bob": 24, "cyd": 30}
@@ -103,7 +104,7 @@ def test_numbers_in_a_list_of_details_prove_nothing():
 
 @pytest.mark.parametrize(("writers", "severity"), [(["pay"], "defect"), ([], "lead")])
 def test_a_gold_call_that_fails_is_a_flaw(writers, severity):
-    problem = Problem([Call("pay", {"to": "nobody", "amount": 1})], play, random.Random(0), writers=writers)
+    problem = StateProblem([Call("pay", {"to": "nobody", "amount": 1})], play, CHANCE, writers=writers)
     flaw = next(state.candidates(problem, lambda attempt: {})).flaw
     assert (flaw.kind, flaw.severity) == ("broken_gold", severity)
 

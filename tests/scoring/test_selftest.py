@@ -109,16 +109,16 @@ def test_a_transcript_keeps_each_result_with_its_call():
         each.operator.name: each.payload["messages"]
         for each in variants.candidates({}, {"messages": messages})
     }
-    assert [each["content"] for each in made["read_repeated"][1::2]] == [
+    assert [each["content"] for each in made["read_added"][1::2]] == [
         "get_order",
         "get_order",
         "cancel_order",
     ]
-    assert made["write_changed"][2]["tool_calls"][0]["arguments"] == {"order": 8}
+    assert made["argument_changed"][2]["tool_calls"][0]["arguments"] == {"order": 8}
 
 
 def test_a_solution_in_turns_keeps_its_turns():
     solved = variants.as_payload(SPEC, [[{"get_price": {}}], [{"buy": {"count": 2}}]])
     made = {each.operator.name: each.payload for each in variants.candidates(SPEC, solved)}
-    assert made["write_changed"]["raw"] == ["[get_price()]", "[buy(count=3)]"]
-    assert made["read_left_out"]["parsed"] == [[], [{"buy": {"count": 2}}]]
+    assert made["argument_changed"]["raw"] == ["[get_price()]", "[buy(count=3)]"]
+    assert made["reads_left_out"]["parsed"] == [[], [{"buy": {"count": 2}}]]

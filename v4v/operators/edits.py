@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import math
 import re
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ _LAST_DIGIT = re.compile(r"[0-9](?=[^0-9]*\Z)")
 _POWER = re.compile(r"(?<=[\w)])(\*\*|\^)(?=[2-9]\b)")
 _POINT = re.compile(r"(?<=[1-9])\.(?=\d*[1-9])")
 _MINUS = re.compile(r"(?:^|(?<=[,(\[=])|(?<=[,=] ))-(?=\d*\.?\d*[1-9])")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _MAIL_ADDRESS = re.compile(r"[^\s@]+@\S+")
 _WORDS = ("walnut", "gasket", "heron", "trombone", "lichen", "quarry", "thimble", "sextant")
 #: Longer text is prose, whose meaning does not rest on its digits.
@@ -82,6 +84,17 @@ def wrong_digits(text: str, *, every: bool = False) -> str:
     if every:
         return text.translate(_WRONG_DIGIT)
     return _LAST_DIGIT.sub(lambda digit: digit[0].translate(_WRONG_DIGIT), text)
+
+
+def days_around(text: str) -> list[str]:
+    """The next day and the day before, if the text starts with an ISO date."""
+    if not _DATE.match(text):
+        return []
+    try:
+        day = datetime.date.fromisoformat(text[:10])
+        return [f"{day + datetime.timedelta(days)}{text[10:]}" for days in (1, -1)]
+    except (ValueError, OverflowError):
+        return []
 
 
 def with_digit_before(text: str) -> str:

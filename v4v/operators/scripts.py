@@ -55,7 +55,6 @@ class ScriptProblem:
         return {**self.gold, **_script(f"{run}\n{commands}"), "files": {**files, name: self.gold["script"]}}
 
 
-Problem = ScriptProblem
 operator: Catalogue[ScriptProblem, Variant] = Catalogue()
 
 

@@ -87,10 +87,10 @@ class AceBench(UpstreamSource):
                 raise InputError(f"Cannot read {file} or its answers: {error!r}. Get {_ORIGIN}.") from None
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
-        rng = Chance(seed, task.id)
+        chance = Chance(seed, task.id)
         if _family(task) == "agent":
-            return agent.candidates(task, rng, self._service)
-        return normal.candidates(task, rng) if _family(task) == "normal" else special.candidates(task)
+            return agent.candidates(task, chance, self._service)
+        return normal.candidates(task, chance) if _family(task) == "normal" else special.candidates(task)
 
     def alternatives(self, task: Task) -> Iterator[Mapping[str, Any]]:
         return normal.alternatives(task) if _family(task) == "normal" else iter(())

@@ -107,14 +107,14 @@ class Bfcl(UpstreamSource):
         return self._service
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
-        category, rng = task.key["category"], Chance(seed, task.id)
+        category, chance = task.key["category"], Chance(seed, task.id)
         if category in _UNKEYED:
-            return relevance.candidates(task, rng)
+            return relevance.candidates(task, chance)
         if category in _SHORT_ANSWER:
             return short_answer.candidates(task)
         if category in _MULTI_TURN:
-            return multi_turn.candidates(task, rng, self._service)
-        return single_turn.candidates(task, rng)
+            return multi_turn.candidates(task, chance, self._service)
+        return single_turn.candidates(task, chance)
 
     def alternatives(self, task: Task) -> Iterator[Mapping[str, Any]]:
         return single_turn.alternatives(task) if task.key["category"] in _SINGLE_TURN else iter(())

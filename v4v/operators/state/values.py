@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import datetime
 import itertools
 import json
 import re
@@ -14,7 +13,6 @@ from v4v.operators import edits
 from v4v.operators.schemas import Schema
 from v4v.operators.state.problem import StateProblem
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LONGEST = 80
 _PER_FIELD = 3
 
@@ -58,10 +56,8 @@ class Values:
                     yield {**value, name: values[turn]}
 
     def _strings(self, value: str, name: str) -> list[str]:
-        if _DATE.match(value):
-            with contextlib.suppress(ValueError, OverflowError):
-                day = datetime.date.fromisoformat(value[:10])
-                return [f"{day + datetime.timedelta(days)}{value[10:]}" for days in (1, -1)]
+        if days := edits.days_around(value):
+            return days
         fields = [seen for field, seen in self._fields.items() if value in seen or field == name]
         related = [other for seen in fields for other in seen]
         same_shape = [other for other in related if _shape(other) == _shape(value)]

@@ -4,20 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from v4v.errors import InputError
 from v4v.model import Candidate, Operator
 from v4v.operators import patches
-from v4v.operators.catalogue import Catalogue
+from v4v.operators.catalogue import Catalogue, Variant
 from v4v.operators.patches import diffs, valid, wrong
 from v4v.operators.patches.diffs import Hunk, Line
-
-
-class Variant(NamedTuple):
-    text: str
-    note: str
-
 
 on_hunks: Catalogue[list[Hunk], Variant] = Catalogue()
 on_program: Catalogue[str, Variant] = Catalogue()
@@ -62,7 +56,7 @@ def candidates(payload: dict[str, Any]) -> Iterator[Candidate]:
     solution = str(payload[name]).removesuffix("\n") + "\n"
     variants = _of_diff(solution) if name == "diff" else _of_program(solution)
     for operator, variant in variants:
-        yield Candidate(operator, {**payload, name: variant.text}, variant.note)
+        yield Candidate(operator, {**payload, name: variant.value}, variant.note)
 
 
 def _of_program(program: str) -> Iterator[tuple[Operator, Variant]]:

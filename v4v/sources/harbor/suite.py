@@ -49,7 +49,7 @@ def candidates(recipe: Recipe, limit: float) -> Iterator[Candidate]:
     # A verifier in a container of its own is out of the solver's reach.
     reachable = "" if recipe.judge else "\n".join(t for n, t in tests.items() if n.endswith((".py", ".sh")))
     tools = dict.fromkeys("".join(groups) for groups in _TOOL.findall(reachable))
-    problem = scripts.Problem(
+    problem = scripts.ScriptProblem(
         gold,
         launcher="bash" if recipe.parser else "",
         outputs=_outputs(recipe, gold, limit),
