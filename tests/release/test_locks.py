@@ -54,7 +54,8 @@ def test_a_lock_holds_the_same_release_as_a_folder_and_needs_no_operator(locks, 
     monkeypatch.setattr(ToySource, "traits", None)
     lock = names.open_release("@1", (), data=locks.folder)
     assert lock.document["digest"] == whole["digest"]
-    assert lock.suites(()) == Store(tmp_path / "release").suites(())
+    for locked, stored in zip(lock.suites(()), Store(tmp_path / "release").suites(()), strict=True):
+        assert (locked.cases, locked.disputed) == (stored.cases, stored.disputed)
     assert statuses(v4v.check("@1", data=locks.folder, jobs=1)) == ["admitted"] * 3
 
 

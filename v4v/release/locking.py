@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from v4v.errors import UnfinishedError
+from v4v.model import Task
 from v4v.release import packing, upstream
 from v4v.release.store import PACKED, Store, StoredTask
 from v4v.sources.abilities import Quoting
 from v4v.storage import tables
-from v4v.storage.digests import digest
+from v4v.storage.digests import canonical, digest
 from v4v.storage.documents import write_lines
 
 #: This many words in a row, in upstream's order, are upstream's text.
@@ -49,24 +50,34 @@ def _digests_line(stored: StoredTask) -> dict[str, object]:
 
 
 def _packed_row(stored: StoredTask, content: packing.Content, quoting: Quoting) -> tables.PackedRow:
-    """Files join the dictionary, the most quoted first, until no long run of any is stored."""
     task = stored.task
     texts = {name: quoting.quoted_text(task, name) for name in quoting.quotable_files(task, stored.cases)}
-    quoted: dict[str, str] = {}
-    while True:
-        dictionary = packing.dictionary(task, quoted.values())
-        packed = packing.pack(content, dictionary)
-        runs = set(long_runs(packing.stored_text(packed, len(dictionary))))
-        shared = Counter({name: len(runs & _runs_of(text)) for name, text in texts.items() if runs})
-        if not shared.total():
-            break
-        unquoted = [name for name, count in shared.most_common() if count and name not in quoted]
-        if not unquoted:
-            raise UnfinishedError(f"The cases of {task.id} cannot be stored without upstream's text.")
-        quoted[unquoted[0]] = texts[unquoted[0]]
+    quoted = {name: texts[name] for name in _quoted_files(stored, texts)}
+    dictionary = packing.dictionary(task, quoted.values())
+    packed = packing.pack(content, dictionary)
+    held = set(long_runs(packing.stored_text(packed, len(dictionary))))
+    if held & _runs_of_task(task) or any(held & _runs_of(text) for text in texts.values()):
+        raise UnfinishedError(f"The cases of {task.id} cannot be stored without upstream's text.")
     if packing.unpack(task.id, packed, dictionary).cases != tuple(stored.cases):
         raise UnfinishedError(f"The cases of {task.id} do not come back from a lock as they are.")
     return tables.PackedRow(task.id, tables.as_text(list(quoted)), digest(list(quoted.values())), packed)
+
+
+def _quoted_files(stored: StoredTask, texts: Mapping[str, str]) -> Iterator[str]:
+    """Files that between them hold every long run that the cases take from any, the most quoted first."""
+    parts = (part for case in stored.cases for part in (case.payload, case.note, tables.stored_private(case)))
+    runs = set(long_runs(parts)) - _runs_of_task(stored.task)
+    while True:
+        shared = Counter({name: len(runs & _runs_of(text)) for name, text in texts.items()})
+        if not shared.total():
+            return
+        ((most_quoted, _),) = shared.most_common(1)
+        runs -= _runs_of(texts[most_quoted])
+        yield most_quoted
+
+
+def _runs_of_task(task: Task) -> set[tuple[str, ...]]:
+    return set(long_runs([canonical([task.spec, task.key])]))
 
 
 @functools.lru_cache(maxsize=1000)
