@@ -10,7 +10,7 @@ from v4v.model import Case
 from v4v.operators import edits
 from v4v.operators.answers import answer_fields, tree
 from v4v.runtime.runner import Runner
-from v4v.sources.base import Source
+from v4v.sources.abilities import Searching
 from v4v.storage.tables import as_text
 
 _FIELDS = 100
@@ -23,7 +23,7 @@ class _Trial(NamedTuple):
     case: Case
 
 
-def ignored(golds: Sequence[Case], runner: Runner, source: Source) -> dict[str, list[str]]:
+def ignored(golds: Sequence[Case], runner: Runner, source: Searching) -> dict[str, list[str]]:
     """For each task, the fields of its gold that still pass with two other values of their type."""
     trials = [trial for gold in golds for trial in _trials(gold, source)]
     decisions = runner.decide([trial.case for trial in trials])
@@ -35,7 +35,7 @@ def ignored(golds: Sequence[Case], runner: Runner, source: Source) -> dict[str, 
     return {task: names for task, names in found.items() if names}
 
 
-def _trials(gold: Case, source: Source) -> Iterator[_Trial]:
+def _trials(gold: Case, source: Searching) -> Iterator[_Trial]:
     payload = json.loads(gold.payload)
     key = source.answer_key(payload)
     for place, value in answer_fields(payload[key])[:_FIELDS]:
