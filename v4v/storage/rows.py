@@ -10,7 +10,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.errors import InputError
 from v4v.storage.text import decode, read_bytes
@@ -20,9 +20,20 @@ MAX_ROWS = 5_000_000
 MAX_ROW_CHARACTERS = 16 << 20
 MAX_DEPTH = 100
 _TITLE_ROWS = 20
+#: What may stand between two JSON rows: spaces, commas, byte order marks, comments and Markdown fences.
+_BETWEEN_ROWS = re.compile(r"(?:[\s,\ufeff]+|(?:#|//|```).*)*+")
 
-#: Where the row is, such as "line 3", and its cells.
-Located = tuple[str, dict[str, Any]]
+
+class Row(NamedTuple):
+    """`place` says where the row is in its file, such as "line 3"."""
+
+    place: str
+    cells: dict[str, Any]
+
+
+class _Layout(NamedTuple):
+    delimiter: str
+    lines_above_header: int
 
 
 class Cell(str):
@@ -36,50 +47,55 @@ def column_name(heading: str) -> str:
 
 def read_rows(
     path: Path, is_known: Callable[[str], bool] = lambda name: False, headings: set[str] | None = None
-) -> Iterator[Located]:
+) -> Iterator[Row]:
     """Column names come in lower case, with underscores.
 
     `is_known` names help to tell a header from a title. `headings` collects them as written.
     """
-    content = read_bytes(path, MAX_BYTES)
-    if content.startswith(b"PAR1"):
-        rows = _parquet(content, path)
-    elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a workbook or a zip archive. Save it as CSV or JSONL.")
-    else:
-        text = decode(content, path)
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        looks_so = re.match(r'\s*[\[{]\s*["{]' if suffix in (".csv", ".tsv") else r"\s*[\[{]", text)
-        is_json = looks_so or suffix in (".json", ".jsonl", ".ndjson")
-        rows = _json(text, path) if is_json else _delimited(text, path, is_known)
-    del content
-    for count, (place, row) in enumerate(rows, 1):
+    for count, row in enumerate(_rows_as_written(path, is_known), 1):
         if count > MAX_ROWS:
             raise InputError(f"{path} has over {MAX_ROWS:,} rows, which is the limit. Split it.")
-        if not isinstance(row, dict):
-            raise InputError(f"{path}, {place}: a row must be a JSON object, with a key for each column.")
-        named = {column_name(name): value for name, value in row.items()}
+        if not isinstance(row.cells, dict):
+            raise InputError(f"{path}, {row.place}: a row must be a JSON object, with a key for each column.")
+        cells = {column_name(name): value for name, value in row.cells.items()}
         if headings is not None:
-            headings.update(row)
-        if len(named) < len(row):
-            raise InputError(f"{path}, {place}: two columns have the same name. Rename one.")
-        if too_deep(named):
-            raise _nested(path, place)
-        if any(value not in (None, "") for value in named.values()):
-            yield place, named
+            headings.update(row.cells)
+        if len(cells) < len(row.cells):
+            raise InputError(f"{path}, {row.place}: two columns have the same name. Rename one.")
+        if too_deep(cells):
+            raise _nested(path, row.place)
+        if any(value not in (None, "") for value in cells.values()):
+            yield Row(row.place, cells)
 
 
 def too_deep(value: Any) -> bool:
-    level = [value]
+    """Whether lists and objects are nested over `MAX_DEPTH` levels deep."""
+    level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
-        inner = (
-            each.values() if isinstance(each, dict) else each
-            for each in level
-            if isinstance(each, dict | list)
-        )
-        if not (level := [item for items in inner for item in items if isinstance(item, dict | list)]):
+        below = []
+        for container in level:
+            items = container.values() if isinstance(container, dict) else container
+            below += [item for item in items if isinstance(item, (dict, list))]
+        if not below:
             return False
+        level = below
     return True
+
+
+def _rows_as_written(path: Path, is_known: Callable[[str], bool]) -> Iterator[Row]:
+    """The content tells the format; the file's name only settles a doubt."""
+    content = read_bytes(path, MAX_BYTES)
+    if content.startswith(b"PAR1"):
+        return _parquet(content, path)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{path} is a workbook or a zip archive. Save it as CSV or JSONL.")
+    text = decode(content, path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    # The header of a CSV file may begin with a bracket, so it takes more to make that one JSON.
+    json_start = r'\s*[\[{]\s*["{]' if suffix in (".csv", ".tsv") else r"\s*[\[{]"
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(json_start, text):
+        return _json(text, path)
+    return _delimited(text, path, is_known)
 
 
 def _nested(path: Path, place: str) -> InputError:
@@ -92,38 +108,44 @@ def _too_long(path: Path, place: str) -> InputError:
     )
 
 
-def _json(text: str, path: Path) -> Iterator[tuple[str, Any]]:
+def _json(text: str, path: Path) -> Iterator[Row]:
     """Objects one after another, in an array or not, however they are laid out.
 
     Comment lines are passed over.
     """
     if "\n" not in text:
         text = text.replace("\r", "\n")
-    skip = re.compile(r"(?:[\s,\ufeff]+|(?:#|//|```).*)*+").match
     parse = json.JSONDecoder(strict=False).raw_decode
-    at, counted, line, in_array = 0, 0, 1, False
-    while (at := skip(text, at).end()) < len(text):  # type: ignore[union-attr]
-        if text[at] == ("]" if in_array else "["):
-            at, in_array = at + 1, not in_array
+    in_array = False
+    line, row_start, position = 1, 0, 0
+    while (position := _past_filler(text, position)) < len(text):
+        if text[position] == ("]" if in_array else "["):
+            in_array = not in_array
+            position += 1
             continue
-        line += text.count("\n", counted, at)
-        counted, place = at, f"line {line}"
+        line += text.count("\n", row_start, position)
+        row_start, place = position, f"line {line}"
         try:
-            row, at = parse(text, at)
+            value, position = parse(text, row_start)
         except RecursionError:
             raise _nested(path, place) from None
         except ValueError as error:
             raise InputError(f"{path}, {place}: this row is not valid JSON ({error}).") from None
-        if wrapped := _wrapped(row):
-            yield from ((f"row {number}", each) for number, each in enumerate(wrapped, 1))
-        elif at - counted > MAX_ROW_CHARACTERS:
+        if wrapped := _wrapped(value):
+            yield from (Row(f"row {number}", each) for number, each in enumerate(wrapped, 1))
+        elif position - row_start > MAX_ROW_CHARACTERS:
             raise _too_long(path, place)
         else:
-            yield place, row
+            yield Row(place, value)
     if in_array:
         raise InputError(
             f"{path}, line {line}: the file ends inside its list of rows. It may have been cut off."
         )
+
+
+def _past_filler(text: str, position: int) -> int:
+    filler = _BETWEEN_ROWS.match(text, position)
+    return filler.end() if filler else position
 
 
 def _wrapped(row: Any) -> list[Any]:
@@ -135,7 +157,7 @@ def _wrapped(row: Any) -> list[Any]:
     return []
 
 
-def _delimited(text: str, path: Path, is_known: Callable[[str], bool]) -> Iterator[Located]:
+def _delimited(text: str, path: Path, is_known: Callable[[str], bool]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     delimiter, skipped = _layout(text[:200_000], is_known)
     stream = io.StringIO(text, newline="")
@@ -143,17 +165,13 @@ def _delimited(text: str, path: Path, is_known: Callable[[str], bool]) -> Iterat
     lines = itertools.islice(stream, skipped, None)
     # In a plain TSV file a quote is only a character. One that a spreadsheet wrote quotes whole cells.
     plain = delimiter == "\t" and not _quotes_whole_cells(stream, skipped)
-    heading = next(lines, "")
-    # A file whose header has a space after each delimiter has one before each cell, as no part of it.
-    spaced = 0 < heading.count(delimiter) == heading.count(f"{delimiter} ") and heading[0] != " "
-    below = list(itertools.islice(lines, 1))
-    spaced = spaced and all(line.count(f"{delimiter} ") >= heading.count(delimiter) for line in below)
-    layout: dict[str, Any] = {
-        "delimiter": delimiter,
-        "quoting": csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
-    }
+    first_lines = list(itertools.islice(lines, 2))
     reader = csv.reader(
-        itertools.chain([heading], below, lines), strict=True, skipinitialspace=spaced, **layout
+        itertools.chain(first_lines, lines),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
+        skipinitialspace=_is_spaced(first_lines, delimiter),
+        strict=True,
     )
     header: list[str] = []
     place = f"line {skipped + 1}"
@@ -169,16 +187,29 @@ def _delimited(text: str, path: Path, is_known: Callable[[str], bool]) -> Iterat
                         f"{path}, {place}: the row has {len(cells)} cells, and the header {len(header)}. "
                         f"Put quotes around a cell that holds {delimiter!r} or a line break."
                     )
-                pairs = enumerate(zip(header, cells, strict=False), 1)
-                yield (
-                    place,
-                    {name or f"column_{at}": Cell(cell) for at, (name, cell) in pairs if name or cell},
-                )
+                yield Row(place, _named_cells(header, cells))
             place = f"line {skipped + reader.line_num + 1}"
     except csv.Error as error:
         if "field limit" in str(error):
             raise _too_long(path, place) from None
         raise InputError(f"{path}, {place}: a quote is not closed, or not doubled ({error}).") from None
+
+
+def _is_spaced(first_lines: list[str], delimiter: str) -> bool:
+    """Whether the header and the first row have a space after each delimiter, which is no part of a cell."""
+    if not first_lines or first_lines[0].startswith(" "):
+        return False
+    delimiters = first_lines[0].count(delimiter)
+    return delimiters > 0 and all(line.count(f"{delimiter} ") >= delimiters for line in first_lines)
+
+
+def _named_cells(header: list[str], cells: list[str]) -> dict[str, Cell]:
+    """A cell under no heading is named by its number, or left out if it is empty."""
+    named = {}
+    for number, (name, cell) in enumerate(zip(header, cells, strict=False), 1):
+        if name or cell:
+            named[name or f"column_{number}"] = Cell(cell)
+    return named
 
 
 def _quotes_whole_cells(stream: io.StringIO, skipped: int) -> bool:
@@ -195,19 +226,21 @@ def _quotes_whole_cells(stream: io.StringIO, skipped: int) -> bool:
         stream.seek(0)
 
 
-def _layout(start: str, is_known: Callable[[str], bool]) -> tuple[str, int]:
-    """The delimiter, and the number of lines above the header: the first that has the most known names."""
-    choices = []
-    for number, line in enumerate(itertools.islice(io.StringIO(start, newline=""), _TITLE_ROWS)):
-        for delimiter in ",;\t|":
-            names = {column_name(cell.strip().strip('"')) for cell in line.split(delimiter)} - {""}
-            known = min(sum(map(is_known, names)), 2)
-            choices.append(((known, len(names) > 1, -number, len(names)), delimiter, number))
-    _, delimiter, number = max(choices, key=lambda choice: choice[0], default=((), ",", 0))
-    return delimiter, number
+def _layout(start: str, is_known: Callable[[str], bool]) -> _Layout:
+    """The header is the first line with two known names; failing that with one, or with several cells."""
+    lines = list(itertools.islice(io.StringIO(start, newline=""), _TITLE_ROWS))
+
+    def likelihood(layout: _Layout) -> tuple[int, bool, int, int]:
+        cells = lines[layout.lines_above_header].split(layout.delimiter)
+        names = {column_name(cell.strip().strip('"')) for cell in cells} - {""}
+        known = min(sum(map(is_known, names)), 2)
+        return known, len(names) > 1, -layout.lines_above_header, len(names)
+
+    layouts = [_Layout(delimiter, above) for above in range(len(lines)) for delimiter in ",;\t|"]
+    return max(layouts, key=likelihood, default=_Layout(",", 0))
 
 
-def _parquet(content: bytes, path: Path) -> Iterator[Located]:
+def _parquet(content: bytes, path: Path) -> Iterator[Row]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -220,11 +253,14 @@ def _parquet(content: bytes, path: Path) -> Iterator[Located]:
             )
         rows = (row for batch in file.iter_batches(1000, use_threads=False) for row in batch.to_pylist())
         for number, row in enumerate(rows, 1):
-            text = json.dumps(
-                row, default=lambda v: v.decode(errors="replace") if isinstance(v, bytes) else str(v)
-            )
+            text = json.dumps(row, default=_as_json_text)
             if len(text) > MAX_ROW_CHARACTERS:
                 raise _too_long(path, f"row {number}")
-            yield f"row {number}", json.loads(text)
+            yield Row(f"row {number}", json.loads(text))
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path} is a damaged Parquet file: {error}.") from None
+
+
+def _as_json_text(value: Any) -> str:
+    """For the Parquet types that JSON lacks, such as bytes, dates and decimals."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

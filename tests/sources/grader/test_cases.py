@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+from collections import namedtuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,8 +11,10 @@ import pytest
 from tests import graders
 from v4v.errors import InputError
 from v4v.sources.grader.cases import read_tasks
+from v4v.sources.grader.records import CaseRow
 from v4v.storage import rows as reading
 
+Read = namedtuple("Read", "id spec key rows")
 ROWS = [*graders.rows(), {**graders.rows()[0], "candidate": ' 007, "é";\n', "label": "fail"}]
 
 
@@ -37,8 +40,9 @@ def relabelled(yes, no):
 
 def read(folder, name, content, chosen=None, public=()):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    tasks = read_tasks("g", folder / name, chosen or {}, public)[0]
-    return [(t.id, t.spec, t.key, [row[1:] for row in t.material["rows"]]) for t in tasks]
+    tasks = read_tasks("g", folder / name, chosen or {}, public).tasks
+    # A row's place depends on the format.
+    return [Read(t.id, t.spec, t.key, [row._replace(place="") for row in t.material.rows]) for t in tasks]
 
 
 SAVED = {
@@ -67,7 +71,7 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name):
     clean = read(tmp_path, "clean.jsonl", lines())
-    assert clean[0][3][-1][0] == ' 007, "é";\n'
+    assert clean[0].rows[-1].candidate == ' 007, "é";\n'
     assert read(tmp_path, name, SAVED[name]) == clean
 
 
@@ -100,7 +104,7 @@ def test_a_zipped_file_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 def test_rows_are_grouped_by_prompt_and_not_by_a_row_id(tmp_path):
     rows = [{"id": n, **{k: v for k, v in row.items() if k != "task"}} for n, row in enumerate(ROWS)]
-    assert [len(task[3]) for task in read(tmp_path, "a.jsonl", lines(rows))] == [6, 5, 5]
+    assert [len(task.rows) for task in read(tmp_path, "a.jsonl", lines(rows))] == [6, 5, 5]
 
 
 def test_only_the_prompt_and_named_columns_are_public(tmp_path):
@@ -108,12 +112,12 @@ def test_only_the_prompt_and_named_columns_are_public(tmp_path):
     _, spec, key, cases = read(tmp_path, "a.jsonl", lines(rows), public=["Unit"])[0]
     assert spec.keys() == {"problem_statement", "verifier_form", "public_contract", "unit"}
     assert key == {"answer": "42"}
-    assert cases[1][3] == {"worker": 1, "model": "m"}
+    assert cases[1].private == {"worker": 1, "model": "m"}
 
 
 def test_a_plain_tsv_keeps_the_quotes_of_a_candidate(tmp_path):
     (task,) = read(tmp_path, "a.tsv", 'task\tcandidate\tlabel\nt\t"hi"\tfail\nt\thi\tpass\n')
-    assert [row[0] for row in task[3]] == ['"hi"', "hi"]
+    assert [row.candidate for row in task.rows] == ['"hi"', "hi"]
 
 
 def test_an_id_with_several_prompts_is_a_category(tmp_path):
@@ -122,4 +126,4 @@ def test_an_id_with_several_prompts_is_a_category(tmp_path):
 
 def test_a_gold_answer_alone_may_stand_among_labelled_rows(tmp_path):
     tasks = read(tmp_path, "a.jsonl", lines([{"task": "new", "answer": "5"}, *ROWS]))
-    assert tasks[0][3] == [[None, None, None, {}]]
+    assert tasks[0].rows == [CaseRow("", candidate=None, label=None, case_class=None, private={})]

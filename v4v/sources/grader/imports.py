@@ -28,6 +28,7 @@ def import_roots(file: Path) -> list[Path]:
 def local_modules(file: Path, workdir: Path) -> dict[str, Path]:
     """The file first, and then all that it leads to, by their path from the file's folder."""
     roots, found = [*import_roots(file), workdir], [file]
+    # The list grows while it is walked, so the imports of each module found are followed too.
     for current in found:
         found += [path for path in dict.fromkeys(_imported(current, roots)) if path not in found]
     return {os.path.relpath(path, file.parent): path for path in found}
@@ -70,9 +71,14 @@ def _imported(file: Path, roots: list[Path]) -> Iterator[Path]:
             continue
         for place in places:
             for name in dotted:
-                path = place
-                for part in name.split("."):
-                    path /= part
-                    yield from (
-                        each for each in (path / "__init__.py", path.parent / f"{part}.py") if each.is_file()
-                    )
+                yield from _files_of(name, place)
+
+
+def _files_of(dotted: str, root: Path) -> Iterator[Path]:
+    """The files that importing `a.b.c` from `root` runs: those of `a`, `a.b` and `a.b.c`."""
+    folder = root
+    for part in dotted.split("."):
+        for file in (folder / part / "__init__.py", folder / f"{part}.py"):
+            if file.is_file():
+                yield file
+        folder /= part

@@ -1,20 +1,26 @@
 """The usual names of columns and of a grader's arguments. The shim is given them too."""
 
-ROLES = {
+from v4v.model import Verdict
+
+ROLES: dict[str, tuple[str, ...]] = {
     "task": ("task", "task_id", "problem_id", "question_id", "prompt_id", "instance_id", "example_id", "qid"),
     "candidate": (
-        *("candidate", "completion", "response", "output", "prediction", "model_output", "model_response"),
-        *(
-            "model_answer",
-            "generation",
-            "solution_str",
-            "reply",
-            "submission",
-            "pred",
-            "completions",
-            "rollout",
-            "guess",
-        ),
+        "candidate",
+        "completion",
+        "response",
+        "output",
+        "prediction",
+        "model_output",
+        "model_response",
+        "model_answer",
+        "generation",
+        "solution_str",
+        "reply",
+        "submission",
+        "pred",
+        "completions",
+        "rollout",
+        "guess",
     ),
     "label": (
         "label",
@@ -38,8 +44,21 @@ ROLES = {
         "prompts",
     ),
     "answer": (
-        *("ground_truth", "gold_answer", "expected_answer", "reference_answer", "correct_answer", "answer"),
-        *("gold", "target", "expected", "expected_output", "reference", "truth", "gt", "ref", "solution"),
+        "ground_truth",
+        "gold_answer",
+        "expected_answer",
+        "reference_answer",
+        "correct_answer",
+        "answer",
+        "gold",
+        "target",
+        "expected",
+        "expected_output",
+        "reference",
+        "truth",
+        "gt",
+        "ref",
+        "solution",
     ),
 }
 #: These describe a rollout, even in a task that has only one.
@@ -59,7 +78,7 @@ OF_THE_CASE = frozenset(
         "note",
     }
 )
-LABELS = {
+LABELS: dict[str, Verdict] = {
     **dict.fromkeys(("pass", "passed", "true", "1", "1.0", "yes", "y", "correct"), "PASS"),
     **dict.fromkeys(("fail", "failed", "false", "0", "0.0", "no", "n", "incorrect", "wrong"), "FAIL"),
 }

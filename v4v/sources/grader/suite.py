@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from v4v.model import CLASSES, PASS_CLASSES, Candidate, Operator, Task
+from v4v.model import CLASSES, PASS_CLASSES, Candidate, CaseClass, Operator, Task, Verdict
 from v4v.operators import answers
 from v4v.operators.answers.shape import formatted, shape_of
+from v4v.sources.grader.records import CaseRow, Material
 from v4v.storage.digests import canonical
 
-_SAMPLES = 2
+#: How many of a task's PASS rows are varied.
+_VARIED_ROWS = 2
+#: How many tasks are looked at for the usual format, and for another task's answer.
+_TASKS_LOOKED_AT = 20
 _SUBJECTS = {
     "gold": "a task's first PASS row",
     "overstrict_trap": "a row labelled PASS",
@@ -36,61 +41,112 @@ FROM_ANSWER = Operator(
 )
 
 
-def prepare(tasks: Sequence[Task], grader_text: str) -> None:
-    """Add to each task's material what only the whole file tells: another task's answer, and the usual
-    format.
-    """
-    samples = (row[1] for task in tasks[:20] for row in task.material["rows"][:5] if row[2] != "FAIL")
-    hints = [" ".join(map(str, samples)), re.sub(r"(?m)(^|\s)#.*", "", grader_text)]
-    cores = []
-    for task in tasks:
-        material = task.material
-        valid = [row[1] for row in material["rows"] if row[2] == "PASS"]
-        if not valid and material["answer"]:
-            material["gold"] = formatted(material["answer"], [task.spec["problem_statement"], *hints])
-            valid = [material["gold"]]
-        cores.append(shape_of(valid[0], material["answer"]).core if valid else "")
-    for index, task in enumerate(tasks):
-        own = _gist(cores[index])
-        others = (cores[(index + step) % len(cores)] for step in range(1, min(len(cores), 20)))
-        task.material["other"] = next((core for core in others if core and _gist(core) != own), "")
+def prepared(tasks: Sequence[Task], grader_text: str) -> list[Task]:
+    """The tasks with what only the whole file tells: the usual format, and another task's answer."""
+    hints = _format_hints(tasks, grader_text)
+    materials = [_with_gold_reply(task, hints) for task in tasks]
+    given = [_answer_given(material) for material in materials]
+    return [
+        replace(task, material=material._replace(other_answer=_other_answer(given, index)))
+        for index, (task, material) in enumerate(zip(tasks, materials, strict=True))
+    ]
 
 
 def candidates(task: Task, generated: bool) -> Iterator[Candidate]:
-    material = task.material
-    rows = [row for row in material["rows"] if row[2]]
-    has_gold = any(row[3] == "gold" for row in rows)
-    samples: list[tuple[Any, Any]] = []
-    for place, candidate, label, kind, private in rows:
-        if not kind and label == "PASS" and not has_gold:
-            kind, has_gold = "gold", True
-        operator = GIVEN[kind or ("overstrict_trap" if label == "PASS" else "near_miss")]
-        yield Candidate(operator, {"candidate": candidate}, f"{place}, {_glimpse(candidate)}", private)
-        if label == "PASS":
-            samples.insert(0 if kind == "gold" else len(samples), (candidate, private))
+    material: Material = task.material
+    rows = _classed([row for row in material.rows if row.label])
+    for row in rows:
+        operator = GIVEN[row.case_class or _plain_class(row)]
+        yield _candidate(operator, row, f"{row.place}, {_glimpse(row.candidate)}")
     # What the user has labelled is never presumed to be otherwise.
-    taken = {canonical(row[1]): row[2] for row in rows}
-    if "gold" in material and canonical(material["gold"]) not in taken and (generated or not rows):
-        samples.append((material["gold"], material["rows"][0][4]))
-        yield Candidate(
-            FROM_ANSWER, {"candidate": material["gold"]}, _glimpse(material["gold"]), samples[0][1]
-        )
-        taken[canonical(material["gold"])] = "PASS"
-    shapes = [(shape_of(candidate, material["answer"]), private) for candidate, private in samples]
-    right = {_gist(shape.core) for shape, _ in shapes} | {_gist(material["answer"])}
-    other = "" if _gist(material["other"]) in right else material["other"]
-    for shape, private in shapes[:_SAMPLES] if generated else ():
+    labels = {canonical(row.candidate): row.label for row in rows}
+    valid = _valid_rows(rows)
+    reply = material.gold_reply
+    if reply is not None and canonical(reply) not in labels and (generated or not rows):
+        gold = material.rows[0]._replace(candidate=reply, label="PASS")
+        yield _candidate(FROM_ANSWER, gold, _glimpse(reply))
+        labels[canonical(reply)] = "PASS"
+        valid.append(gold)
+    if generated:
+        yield from _variants(task, valid, labels)
+
+
+def _format_hints(tasks: Sequence[Task], grader_text: str) -> list[str]:
+    """Texts that may show the format of a reply: some candidates, and the grader without its comments."""
+    rows = [row for task in tasks[:_TASKS_LOOKED_AT] for row in task.material.rows[:5]]
+    replies = " ".join(str(row.candidate) for row in rows if row.label != "FAIL")
+    return [replies, re.sub(r"(?m)(^|\s)#.*", "", grader_text)]
+
+
+def _with_gold_reply(task: Task, hints: list[str]) -> Material:
+    material: Material = task.material
+    if not material.answer or any(row.label == "PASS" for row in material.rows):
+        return material
+    return material._replace(gold_reply=formatted(material.answer, [task.spec["problem_statement"], *hints]))
+
+
+def _answer_given(material: Material) -> str:
+    """The answer inside the task's first valid reply; empty if it has none."""
+    for row in material.rows:
+        if row.label == "PASS":
+            return shape_of(row.candidate, material.answer).core
+    return "" if material.gold_reply is None else shape_of(material.gold_reply, material.answer).core
+
+
+def _other_answer(given: list[str], index: int) -> str:
+    """The first answer after that of task `index` which differs from it."""
+    own = _gist(given[index])
+    for step in range(1, min(len(given), _TASKS_LOOKED_AT)):
+        other = given[(index + step) % len(given)]
+        if other and _gist(other) != own:
+            return other
+    return ""
+
+
+def _classed(rows: list[CaseRow]) -> list[CaseRow]:
+    """If no row has the class gold, the first PASS row without a class gets it."""
+    if not any(row.case_class == "gold" for row in rows):
+        for index, row in enumerate(rows):
+            if row.label == "PASS" and row.case_class is None:
+                return [*rows[:index], row._replace(case_class="gold"), *rows[index + 1 :]]
+    return rows
+
+
+def _plain_class(row: CaseRow) -> CaseClass:
+    return "overstrict_trap" if row.label == "PASS" else "near_miss"
+
+
+def _valid_rows(rows: list[CaseRow]) -> list[CaseRow]:
+    """The gold rows, from last to first, and then the other PASS rows."""
+    gold = [row for row in reversed(rows) if row.case_class == "gold"]
+    return gold + [row for row in rows if row.label == "PASS" and row.case_class != "gold"]
+
+
+def _variants(task: Task, valid: list[CaseRow], labels: dict[str, Verdict | None]) -> Iterator[Candidate]:
+    """`labels` holds the label of each candidate so far, by its canonical form. The variants join it."""
+    material: Material = task.material
+    shapes = [shape_of(row.candidate, material.answer) for row in valid]
+    right = {_gist(shape.core) for shape in shapes} | {_gist(material.answer)}
+    other = "" if _gist(material.other_answer) in right else material.other_answer
+    for row, shape in zip(valid[:_VARIED_ROWS], shapes, strict=False):
         sample = answers.Sample(shape, task.spec["problem_statement"], other)
         for operator, make in answers.operator.entries:
-            for candidate, note in make(sample):
+            for variant, note in make(sample):
+                form = canonical(variant)
                 # A reordered object is a new case, though it has the canonical form of its sample.
-                if taken.setdefault(identity := canonical(candidate), "") in ("", operator.label):
-                    if not taken[identity] or isinstance(candidate, dict | list):
-                        yield Candidate(operator, {"candidate": candidate}, note, private)
-                    taken[identity] = operator.label
+                if form not in labels or (
+                    labels[form] == operator.label and isinstance(variant, dict | list)
+                ):
+                    labels[form] = operator.label
+                    yield Candidate(operator, {"candidate": variant}, note, row.private)
+
+
+def _candidate(operator: Operator, row: CaseRow, note: str) -> Candidate:
+    return Candidate(operator, {"candidate": row.candidate}, note, row.private)
 
 
 def _gist(answer: str) -> str:
+    """The answer without case, spaces, commas, dollar signs, a last full stop, or zeros after the point."""
     return re.sub(r"\.0+$|[\s,$]", "", answer.lower()).rstrip(".")
 
 

@@ -9,10 +9,20 @@ import inspect
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
+
+#: Files under these are Python's, V4V's or the system's, and not the user's.
+_NOT_OWN = (os.path.dirname(os.__file__), os.path.dirname(__file__), "/proc/", "/sys/", "/dev/", "/etc/", "<")
 
 
-def load_function(config: dict[str, Any]) -> tuple[Any, Any]:
+class Loaded(NamedTuple):
+    """`owner` is the class of a method that still needs an instance, as a verifiers reward does."""
+
+    function: Any
+    owner: Any = None
+
+
+def load_function(config: dict[str, Any]) -> Loaded:
     os.chdir(config["workdir"])
     if config["workdir"] not in sys.path:
         sys.path.append(config["workdir"])
@@ -28,35 +38,24 @@ def _listing(path: str | None) -> Iterator[None]:
         return
     before, read = set(sys.modules), []
 
-    def is_own(file: Any) -> bool:
-        installed = (
-            os.path.dirname(os.__file__),
-            os.path.dirname(__file__),
-            "/proc/",
-            "/sys/",
-            "/dev/",
-            "/etc/",
-            "<",
-        )
-        return isinstance(file, str) and not file.startswith(installed) and "-packages/" not in file
-
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and arguments[1] in ("r", "rb") and isinstance(arguments[0], (str, os.PathLike)):
             frame = sys._getframe(1)
             while frame.f_back and "pathlib" in frame.f_code.co_filename:
                 frame = frame.f_back
-            if is_own(frame.f_code.co_filename):
+            if _is_own(frame.f_code.co_filename):
                 read.append(os.path.abspath(arguments[0]))
 
     sys.addaudithook(on_event)
     yield
-    modules = [
-        vars(sys.modules[name]).get("__file__")
-        for name in set(sys.modules) - before
-        if inspect.ismodule(sys.modules[name])
-    ]
+    imported = [sys.modules[name] for name in set(sys.modules) - before]
+    files = [vars(module).get("__file__") for module in imported if inspect.ismodule(module)]
     with open(path, "w", encoding="utf-8") as stream:
-        stream.write("\n".join(filter(is_own, modules + read)))
+        stream.write("\n".join(filter(_is_own, files + read)))
+
+
+def _is_own(file: Any) -> bool:
+    return isinstance(file, str) and not file.startswith(_NOT_OWN) and "-packages/" not in file
 
 
 def _import(file: str, root: str) -> Any:
@@ -73,23 +72,31 @@ def _import(file: str, root: str) -> Any:
     return module
 
 
-def _find(module: Any, dotted: str) -> tuple[Any, Any]:
-    """The function, and its class if it is a method that still needs an instance."""
+def _find(module: Any, dotted: str) -> Loaded:
     owner, found = None, module
     for part in dotted.split("."):
         if not hasattr(found, part):
-            own = [
-                n
-                for n, v in vars(found).items()
-                if callable(v) and getattr(v, "__module__", "") == module.__name__
-            ]
-            raise LookupError(f"there is no {dotted}; it defines {', '.join(own) or 'no function'}")
+            defined = ", ".join(_callables(found, module))
+            raise LookupError(f"there is no {dotted}; it defines {defined or 'no function'}")
         owner, found = found, getattr(found, part)
     if inspect.isclass(found):
-        rewards = [each for _, each in inspect.getmembers(found) if hasattr(each, "_vf_weight")]
-        return (found, rewards[0]) if len(rewards) == 1 else (None, found())
+        rewards = [member for _, member in inspect.getmembers(found) if _is_verifiers_reward(member)]
+        return Loaded(rewards[0], found) if len(rewards) == 1 else Loaded(found())
     if not callable(found):
         raise TypeError(f"{dotted} is not a function")
     if inspect.isclass(owner) and next(iter(inspect.signature(found).parameters), "") == "self":
-        return (owner, found) if hasattr(found, "_vf_weight") else (None, getattr(owner(), part))
-    return None, found
+        return Loaded(found, owner) if _is_verifiers_reward(found) else Loaded(getattr(owner(), part))
+    return Loaded(found)
+
+
+def _callables(holder: Any, module: Any) -> list[str]:
+    """The names in `holder` of the functions and classes that `module` defines."""
+    return [
+        name
+        for name, value in vars(holder).items()
+        if callable(value) and getattr(value, "__module__", "") == module.__name__
+    ]
+
+
+def _is_verifiers_reward(function: Any) -> bool:
+    return hasattr(function, "_vf_weight")

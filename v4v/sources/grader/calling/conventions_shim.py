@@ -1,0 +1,177 @@
+"""Calling a grader by each convention."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import json
+import re
+from typing import Any, Callable, NamedTuple
+
+from . import signature_shim as signature
+from .loading_shim import Loaded
+from .row_shim import Row
+from .signature_shim import CANDIDATE, TASK
+
+
+class Caller(NamedTuple):
+    """`call(row, candidate)` returns what the grader does. `how` completes "Called FUNCTION ..."."""
+
+    call: Callable[[Row, Any], Any]
+    how: str
+
+
+def _own(grader: Loaded, config: dict[str, Any]) -> Caller:
+    return Caller(grader.function, "as fn(task, candidate), V4V's own convention")
+
+
+def _named(grader: Loaded, config: dict[str, Any]) -> Caller:
+    return _by_name(grader.function, config, "with named arguments", may_be_none=())
+
+
+def _verl(grader: Loaded, config: dict[str, Any]) -> Caller:
+    return _by_name(grader.function, config, "as a verl compute_score", ("data_source", "extra_info"))
+
+
+def _by_name(function: Any, config: dict[str, Any], how: str, may_be_none: tuple[str, ...]) -> Caller:
+    origins = _filled_origins(function, config, may_be_none)
+    if CANDIDATE not in origins.values():
+        raise LookupError("no argument takes the candidate; name one candidate, completion or response")
+    parameters, required = signature.parameters(function), signature.required(function)
+    by_position = [name for name in origins if parameters[name].kind is inspect.Parameter.POSITIONAL_ONLY]
+
+    def call(row: Row, candidate: Any) -> Any:
+        special = {CANDIDATE: candidate, TASK: row}
+        arguments = {}
+        for name, origin in origins.items():
+            value = special[origin] if origin in special else row.get(origin)
+            # An empty cell leaves a parameter at its default.
+            if value is not None or name in required:
+                arguments[name] = value
+        positional = [arguments.pop(name) for name in by_position]
+        return function(*positional, **arguments)
+
+    pairs = [f"{name}={(origin or 'None').strip('()')}" for name, origin in origins.items()]
+    return Caller(call, f"{how} ({', '.join(pairs)})")
+
+
+def _trl(grader: Loaded, config: dict[str, Any]) -> Caller:
+    function = grader.function
+    columns = {}  # By the name of the argument that each fills.
+    if any(each.kind is each.VAR_KEYWORD for each in inspect.signature(function).parameters.values()):
+        columns = {name: name for name in config["columns"]}
+        columns["prompts"] = "prompt"
+    for name, origin in _filled_origins(function, config, ("completion_ids", "trainer_state")).items():
+        columns[name] = "task" if origin == TASK else origin or name
+    columns.pop("completions", None)
+    only_chat = _reads_only_chat(function)
+
+    def call(row: Row, candidate: Any) -> Any:
+        # TRL gives completions as chat messages if the prompts are chat messages.
+        if isinstance(candidate, str) and (only_chat or isinstance(row["prompt"], list)):
+            candidate = [{"role": "assistant", "content": candidate}]
+        batches = {name: [row.get(column)] for name, column in columns.items()}
+        return function(completions=[candidate], **batches)
+
+    return Caller(call, "as a TRL reward function, one completion at a time")
+
+
+def _reads_only_chat(function: Any) -> bool:
+    """A guess from its source: it indexes `[...]["content"]`, and never asks for a type."""
+    try:
+        text = inspect.getsource(function)
+    except (OSError, TypeError):
+        return False
+    return bool(re.search(r"""\]\[["']content["']\]""", text)) and "isinstance" not in text
+
+
+def _inspect(grader: Loaded, config: dict[str, Any]) -> Caller:
+    model = importlib.import_module("inspect_ai.model")
+    scorer = importlib.import_module("inspect_ai.scorer")
+    solver = importlib.import_module("inspect_ai.solver")
+    is_factory = signature.required(grader.function) != ["state", "target"]
+    score = grader.function() if is_factory else grader.function
+    to_float = scorer.value_to_float()
+
+    async def call(row: Row, candidate: Any) -> Any:
+        prompt, reply = _text(row["prompt"]), _text(candidate)
+        answer = next((row[name] for name in config["names"]["answer"] if name in row), "")
+        target = scorer.Target([str(each) for each in answer] if isinstance(answer, list) else str(answer))
+        metadata = row["metadata"] if isinstance(row.get("metadata"), dict) else {}
+        state = solver.TaskState(
+            model=model.ModelName("mockllm/model"),
+            sample_id=row["task"],
+            epoch=1,
+            input=prompt,
+            messages=[model.ChatMessageUser(content=prompt), model.ChatMessageAssistant(content=reply)],
+            target=target,
+            choices=row.get("choices"),
+            output=model.ModelOutput.from_content("mockllm/model", reply),
+            metadata=Row({**row, **metadata}),
+        )
+        value = getattr(await score(state, target), "value", None)
+        return to_float(value) if value in ("C", "I", "P", "N", "yes", "no", "true", "false") else value
+
+    return Caller(call, "as an Inspect scorer")
+
+
+def _verifiers(grader: Loaded, config: dict[str, Any]) -> Caller:
+    vf = importlib.import_module("verifiers.v1")
+    traces = importlib.import_module("verifiers.v1.trace")
+    graph = importlib.import_module("verifiers.v1.graph")
+    tasks = importlib.import_module("verifiers.v1.task")
+    function, owner = grader.function, grader.owner
+    has_own_data_type = owner and owner.data_type() is not vf.TaskData
+    data_type = owner.data_type() if has_own_data_type else tasks.WireTaskData
+
+    def call(row: Row, candidate: Any) -> Any:
+        fields = {name: row[name] for name in (*row, *data_type.model_fields) if name in row}
+        data = data_type(**{**fields, "id": str(row["task"])})
+        replies = candidate
+        if not isinstance(candidate, list):
+            replies = [{"role": "assistant", "content": _text(candidate)}]
+        nodes = [graph.MessageNode(message=vf.UserMessage(content=_text(row["prompt"])))]
+        for parent, reply in enumerate(replies):
+            nodes.append(
+                graph.MessageNode(parent=parent, message=reply, sampled=reply["role"] == "assistant")
+            )
+        trace = vf.Trace(
+            task=traces.TraceTask(type=getattr(owner, "__name__", "Task"), data=data),
+            agent=traces.AgentInfo(config=vf.AgentConfig()),
+            nodes=nodes,
+            is_completed=True,
+            ok=True,
+        )
+        offered = {"self": owner(data) if owner else None, "task": data, "trace": trace}
+        return function(**{name: offered[name] for name in signature.parameters(function) if name in offered})
+
+    return Caller(call, "as a verifiers reward")
+
+
+CALLERS: dict[str, Callable[[Loaded, dict[str, Any]], Caller]] = {
+    "v4v": _own,
+    "named": _named,
+    "verl": _verl,
+    "trl": _trl,
+    "inspect": _inspect,
+    "verifiers": _verifiers,
+}
+
+
+def _filled_origins(
+    function: Any, config: dict[str, Any], may_be_none: tuple[str, ...]
+) -> dict[str, str | None]:
+    origins = signature.origins(function, config)
+    for name, origin in origins.items():
+        if origin is None and name not in may_be_none:
+            raise LookupError(
+                f"no column fills the argument {name}; the columns are {', '.join(config['columns'])}"
+            )
+    return origins
+
+
+def _text(value: Any) -> str:
+    """Of chat messages, the content of the last."""
+    if isinstance(value, list) and value and isinstance(value[-1], dict) and "content" in value[-1]:
+        return _text(value[-1]["content"] or "")
+    return value if isinstance(value, str) else json.dumps(value)

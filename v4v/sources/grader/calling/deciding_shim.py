@@ -1,0 +1,41 @@
+"""From a user's grader to the `decide` function that V4V's worker calls."""
+
+from __future__ import annotations
+
+import marshal
+from typing import Any, Callable
+
+from .conventions_shim import CALLERS
+from .loading_shim import load_function
+from .results_shim import verdict, waiter
+from .row_shim import Row
+from .signature_shim import convention_of
+
+
+def load(config: dict[str, Any]) -> Callable[..., Any]:
+    Row.configure(config)
+    grader = load_function(config)
+    convention, threshold = config["convention"], config["threshold"]
+    if convention == "auto":
+        convention = convention_of(grader.function, config)
+    call, how = CALLERS[convention](grader, config)
+    wait = waiter()
+    marshalled: dict[str, bytes] = {}
+
+    def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
+        if task["id"] not in marshalled:
+            marshalled[task["id"]] = marshal.dumps(_columns(task))
+        # A deep copy, so that a grader that changes its task harms no other case.
+        row = Row(marshal.loads(marshalled[task["id"]]), **private)
+        return verdict(wait(call(row, payload["candidate"])), threshold)
+
+    vars(decide)["note"] = f"Called {config['function']} {how}. A reward of {threshold:g} or more is PASS."
+    return decide
+
+
+def _columns(task: dict[str, Any]) -> dict[str, Any]:
+    """The cells that all rows of the task share, without what V4V added to its spec."""
+    spec = dict(task["spec"])
+    prompt = spec.pop("problem_statement")
+    del spec["verifier_form"], spec["public_contract"]
+    return {"task": task["id"].partition("/")[2], "prompt": prompt, **spec, **task["key"]}

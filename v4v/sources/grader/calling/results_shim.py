@@ -1,0 +1,47 @@
+"""From what a grader returns to a verdict."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import math
+import os
+from typing import Any, Callable
+
+
+def waiter() -> Callable[[Any], Any]:
+    """A function that awaits a result if need be. Each process gets its own loop: none survives a fork."""
+    loops: dict[int, Any] = {}
+
+    def wait(result: Any) -> Any:
+        if type(result) in (bool, float) or not inspect.isawaitable(result):
+            return result
+        if os.getpid() not in loops:
+            loops[os.getpid()] = importlib.import_module("asyncio").new_event_loop()
+        return loops[os.getpid()].run_until_complete(result)
+
+    return wait
+
+
+def verdict(result: Any, threshold: float) -> Any:
+    value = result if type(result) is bool else _unwrapped(result)
+    if isinstance(value, bool):
+        return value
+    if value is None:
+        return {"verdict": None, "cause": "abstained", "detail": "it returned None"}
+    if hasattr(value, "__float__") and not isinstance(value, str) and math.isfinite(value):
+        return {"verdict": float(value) >= threshold, "detail": f"reward {float(value):g}"}
+    return {"verdict": None, "cause": "malformed", "detail": f"it returned {result!r:.200}"}
+
+
+def _unwrapped(value: Any) -> Any:
+    """The reward in an array, a list of one, a tuple or a dict."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if (isinstance(value, list) and len(value) == 1) or (isinstance(value, tuple) and value):
+        value = value[0]
+    if isinstance(value, dict):
+        for key in ("score", "reward", "passed"):
+            if key in value:
+                return value[key]
+    return value

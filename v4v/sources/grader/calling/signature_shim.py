@@ -1,0 +1,88 @@
+"""What a grader's signature tells: its convention, and what to pass for each parameter."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+#: The origins of an argument, other than a column.
+CANDIDATE, TASK = "(candidate)", "(task)"
+_WHOLE_TASK = ("task", "row", "example", "sample", "item", "entry", "record", "instance", "doc", "case")
+
+
+def parameters(function: Any) -> dict[str, inspect.Parameter]:
+    """Without `*args` and `**kwargs`."""
+    found = inspect.signature(function).parameters
+    starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    return {name: each for name, each in found.items() if each.kind not in starred}
+
+
+def required(function: Any) -> list[str]:
+    return [name for name, each in parameters(function).items() if each.default is each.empty]
+
+
+def convention_of(function: Any, config: dict[str, Any]) -> str:
+    names, needed = list(parameters(function)), required(function)
+    if hasattr(function, "_vf_weight") or "trace" in names:
+        return "verifiers"
+    inspect_registration = getattr(function, "__registry_info__", None)
+    if getattr(inspect_registration, "type", "") == "scorer" or names == ["state", "target"]:
+        return "inspect"
+    if "completions" in names:
+        return "trl"
+    if "solution_str" in names:
+        return "verl"
+    if not names or (len(needed) == 2 and needed[0] in _WHOLE_TASK):
+        return "v4v"
+    unfilled = _unfilled(origins(function, config))
+    if len(needed) != 2 or not unfilled or unfilled[0] != needed[0]:
+        return "named"
+    # Nothing fills the first of two parameters, so it may be meant for the whole task.
+    first = parameters(function)[needed[0]]
+    if len(unfilled) == 1 or first.name in ("t", "_", "spec") or "dict" in str(first.annotation).lower():
+        return "v4v"
+    raise LookupError(
+        f"neither {' nor '.join(needed)} is a usual name or a column; name them after your columns and "
+        "candidate, or pass --convention v4v for fn(task, candidate)"
+    )
+
+
+def origins(function: Any, config: dict[str, Any]) -> dict[str, str | None]:
+    """For each parameter that gets a value: a column, CANDIDATE or TASK; None if nothing fits."""
+    needed = required(function)
+    found: dict[str, str | None] = {}
+    for name in parameters(function):
+        origin = _origin(name.lower(), config["names"], config["columns"])
+        if origin or name in needed:
+            found[name] = origin
+    if CANDIDATE not in found.values() and (taker := _likely_candidate(found, needed)):
+        found[taker] = CANDIDATE
+    return found
+
+
+def _origin(name: str, usual_names: dict[str, list[str]], columns: list[str]) -> str | None:
+    if name in usual_names["candidate"] and name not in columns:
+        return CANDIDATE
+    if name == "task" or (name in _WHOLE_TASK and name not in columns):
+        return TASK
+    if name in columns:
+        return name
+    if name in usual_names["prompt"]:
+        return "prompt"
+    if name in usual_names["answer"] or name == "label":
+        return next((column for column in usual_names["answer"] if column in columns), None)
+    return None
+
+
+def _likely_candidate(found: dict[str, str | None], needed: list[str]) -> str | None:
+    """The parameter that takes the candidate, when none has a usual name for it."""
+    unfilled = _unfilled(found)
+    if len(unfilled) == 1:
+        return unfilled[0]
+    if len(needed) == 2 and unfilled == needed:
+        return None
+    return next((name for name in found if name in ("answer", "solution")), None)
+
+
+def _unfilled(found: dict[str, str | None]) -> list[str]:
+    return [name for name, origin in found.items() if origin is None]

@@ -1,0 +1,58 @@
+"""What V4V keeps of a cases file."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from v4v.errors import InputError
+from v4v.model import CaseClass, Verdict
+from v4v.storage.rows import Row
+
+
+@dataclass(frozen=True)
+class Table:
+    """What the columns of a cases file are for.
+
+    `roles` names the column of the task, the candidate and so on; `public` those that a solver sees.
+    """
+
+    path: Path
+    roles: Mapping[str, str]
+    public: Collection[str]
+
+    def cell(self, row: Row, role: str) -> Any:
+        return row.cells.get(self.roles.get(role, ""))
+
+    def columns_of(self, *roles: str) -> set[str]:
+        return {self.roles[role] for role in roles if role in self.roles}
+
+    def fault(self, row: Row, message: str) -> InputError:
+        return InputError(f"{self.path}, {row.place}: {message}")
+
+
+class CaseRow(NamedTuple):
+    """A user's row as one case of its task. `label` and `case_class` are None unless the row gives them.
+
+    `private` holds the cells that belong to this row and not to the whole task.
+    """
+
+    place: str
+    candidate: Any
+    label: Verdict | None
+    case_class: CaseClass | None
+    private: dict[str, Any]
+
+
+class Material(NamedTuple):
+    """A task's `material`. It and its rows are tuples, so that they can be digested as JSON."""
+
+    rows: list[CaseRow]
+    #: The gold answer as text; empty if the file gives none.
+    answer: str
+    #: The gold answer as a reply, for a task that has no PASS row.
+    gold_reply: str | None = None
+    #: The answer of another task, from which a plausible wrong case is made.
+    other_answer: str = ""

@@ -1,0 +1,53 @@
+"""Taking a grader's files to a worker on another machine."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from v4v.runtime.verifier import Verifier
+from v4v.sources.grader.settings import Settings
+from v4v.storage.locations import cache_folder
+
+
+class File(NamedTuple):
+    content: bytes
+    mode: int
+
+
+def pack(settings: Settings, verifier: Verifier) -> dict[Path, File]:
+    """The user's own files, by absolute path. Installed packages are left out."""
+    paths = {*verifier.code.values(), *verifier.data.values()}
+    if settings.requirements:
+        paths.add(settings.requirements)
+    own = [path for path in paths if "-packages/" not in str(path)]
+    return {path.absolute(): File(path.read_bytes(), path.stat().st_mode) for path in own}
+
+
+def unpack(settings: Settings, files: Mapping[Path, File]) -> Settings:
+    """Lays the files out in this machine's cache as they were at home. The settings returned point there."""
+    from filelock import FileLock
+
+    root = cache_folder() / "graders" / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16]
+
+    def moved(path: Path) -> Path:
+        return root / os.path.normpath(path).lstrip("/")
+
+    moved(settings.origin.parent / settings.workdir).mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{root}.lock"):
+        for path, file in files.items():
+            target = moved(path)
+            if not target.is_file() or target.read_bytes() != file.content:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(file.content)
+                target.chmod(file.mode | 0o600)
+    return dataclasses.replace(
+        settings,
+        origin=moved(settings.origin),
+        grader=moved(settings.grader) if settings.grader else None,
+        requirements=moved(settings.requirements) if settings.requirements else None,
+    )

@@ -1,0 +1,139 @@
+"""From the rows of one task to its spec, its key and its material."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from v4v.model import CLASSES, PASS_CLASSES, CaseClass, Task, Verdict
+from v4v.sources.grader import names
+from v4v.sources.grader.records import CaseRow, Material, Table
+from v4v.storage.rows import Row, column_name
+
+_EMPTY = (None, "")
+
+
+def make_task(task_id: str, rows: list[Row], table: Table) -> Task:
+    """Cells that all the rows share go to the spec if they are public, and else to the key."""
+    first = rows[0]
+    # These reach the verifier in other ways, or not at all.
+    set_apart = table.columns_of("candidate", "label", "class", "task")
+    shared = _shared_cells(rows, table, set_apart)
+    not_private = set_apart | shared.keys()
+    cases = [_case_row(row, table, not_private) for row in rows]
+    answer = _gold_answer(first, cases[0].candidate, table)
+
+    prompt = _prompt(first, table)
+    spec: dict[str, Any] = {"problem_statement": prompt, "verifier_form": "text"}
+    for name in table.public:
+        if name in shared:
+            spec.setdefault(name, shared[name])
+    key = {
+        name: value
+        for name, value in shared.items()
+        if name not in spec and not (name in names.ROLES["prompt"] and value == prompt)
+    }
+    given_id = table.cell(first, "task")
+    if given_id is not None and not _is_spelled_by(given_id, task_id):
+        key["task"] = given_id
+    spec["public_contract"] = {"candidate_payload": {"candidate": {"shape": _shape(cases[0].candidate)}}}
+    return Task(task_id, spec, key, Material(cases, answer))
+
+
+def _shared_cells(rows: list[Row], table: Table, set_apart: set[str]) -> dict[str, Any]:
+    """A column such as `reward` describes the rollout even if it does not vary, unless it has a role."""
+    of_the_case = names.OF_THE_CASE - {*table.public, *table.roles.values()}
+    shared = {}
+    for name, value in rows[0].cells.items():
+        if value is None or name in set_apart or name in of_the_case:
+            continue
+        if all(row.cells.get(name) == value for row in rows):
+            shared[name] = value
+    return shared
+
+
+def _prompt(row: Row, table: Table) -> str:
+    """In a file with no prompts, a task id of several words is taken for one."""
+    if "prompt" in table.roles:
+        return _as_text(table.cell(row, "prompt"))
+    given_id = table.cell(row, "task")
+    return given_id if isinstance(given_id, str) and " " in given_id.strip() else ""
+
+
+def _is_spelled_by(given_id: Any, task_id: str) -> bool:
+    """Whether the grader can get the file's id back from V4V's."""
+    return isinstance(given_id, str) and given_id.strip() == task_id.partition("/")[2]
+
+
+def _gold_answer(row: Row, candidate: Any, table: Table) -> str:
+    answer = table.cell(row, "answer")
+    is_list_of_text = isinstance(answer, list) and answer and all(isinstance(each, str) for each in answer)
+    if is_list_of_text and not isinstance(candidate, list):
+        answer = answer[0]  # A list of the spellings that are accepted.
+    if "label" not in table.roles and answer in _EMPTY:
+        raise table.fault(
+            row, "the row has neither a label nor a gold answer. Add one, or name its column with --column."
+        )
+    return _as_text(answer)
+
+
+def _shape(candidate: Any) -> Any:
+    """How a public contract writes the type of a candidate."""
+    shapes: dict[type, Any] = {int: "int", bool: "bool", list: [], dict: {}}
+    return shapes.get(type(candidate), "str")
+
+
+def _case_row(row: Row, table: Table, not_private: set[str]) -> CaseRow:
+    private = {
+        name: value for name, value in row.cells.items() if name not in not_private and value is not None
+    }
+    candidate = table.cell(row, "candidate")
+    if "label" not in table.roles:
+        return CaseRow(row.place, candidate, None, None, private)
+    if candidate in _EMPTY and table.cell(row, "label") in _EMPTY and table.cell(row, "answer") not in _EMPTY:
+        # A gold answer alone, among labelled rows.
+        return CaseRow(row.place, None, None, None, private)
+    if table.roles["candidate"] not in row.cells:
+        raise table.fault(row, f"the row has no {table.roles['candidate']}.")
+    label = _label(row, table)
+    return CaseRow(row.place, candidate, label, _case_class(row, label, table), private)
+
+
+def _label(row: Row, table: Table) -> Verdict:
+    written = table.cell(row, "label")
+    if label := names.LABELS.get(str(written).strip().lower()):
+        return label
+    column = table.roles["label"]
+    fault = "is empty" if written in _EMPTY else f"is {str(written)[:40]!r}"
+    raise table.fault(
+        row,
+        f"the {column} {fault}. Write pass or fail (or true/false, 1/0, yes/no). "
+        f"If the column holds gold answers, pass --column answer={column}.",
+    )
+
+
+def _case_class(row: Row, label: Verdict, table: Table) -> CaseClass | None:
+    written = column_name(str(table.cell(row, "class") or ""))
+    if not written:
+        return None
+    case_class = next((each for each in CLASSES if each == written), None)
+    if case_class is None:
+        raise table.fault(row, f"there is no class {written[:40]!r}. Choose from {', '.join(CLASSES)}.")
+    if (case_class in PASS_CLASSES) != (label == "PASS"):
+        raise table.fault(row, f"a case of class {case_class} cannot be labelled {label}.")
+    return case_class
+
+
+def _as_text(value: Any) -> str:
+    """Chat messages give their content."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list) and value and all(map(_is_message, value)):
+        return "\n\n".join(_as_text(message["content"]) for message in value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, dict) and "content" in value

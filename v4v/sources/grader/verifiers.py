@@ -1,0 +1,73 @@
+"""The `Verifier` for a user's function or command, with the files that take part in its verdicts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from v4v.errors import InputError
+from v4v.runtime.environments import find_package
+from v4v.runtime.verifier import Verifier
+from v4v.sources.grader import imports, names
+from v4v.sources.grader.settings import Settings
+from v4v.storage.rows import column_name
+
+_HERE = Path(__file__).parent
+
+
+def of_command(settings: Settings, python: Path) -> Verifier:
+    return Verifier(
+        python,
+        _HERE / "command_shim.py",
+        code={str(Path(name)): path for name, path in _listed_files(settings).items()},
+        settings={"command": list(settings.command)},
+        paths={"folder": str(settings.origin.parent)},
+        load_error=InputError,
+        imported=False,
+    )
+
+
+def of_function(settings: Settings, file: Path, python: Path, columns: list[str]) -> Verifier:
+    """`file` holds the function, and `columns` are those that it can be given."""
+    listed = _listed_files(settings)
+    workdir = (settings.origin.parent / settings.workdir).resolve()
+    if not workdir.is_dir():
+        workdir = settings.origin.parent
+    code = imports.local_modules(file, workdir)
+    code |= {name: path for name, path in listed.items() if path.suffix == ".py"}
+    for package in settings.packages:
+        root = find_package(python, package)
+        code |= {str(path.relative_to(root.parent)): path for path in sorted(root.rglob("*.py"))}
+    usual_names = dict(names.ROLES)
+    if "answer" in settings.columns:
+        usual_names["answer"] = (column_name(settings.columns["answer"]), *names.ROLES["answer"])
+    verifier = Verifier(
+        python,
+        _HERE / "shim.py",
+        code,
+        data={name: path for name, path in listed.items() if name not in code},
+        settings={
+            "function": settings.function,
+            "convention": settings.convention,
+            "threshold": float(settings.threshold),
+        },
+        paths={"file": str(file), "root": str(imports.import_roots(file)[0]), "workdir": str(workdir)},
+        hints={"columns": columns, "names": usual_names},
+        load_error=InputError,
+    )
+    return imports.with_loaded_files(verifier, file.parent)
+
+
+def _listed_files(settings: Settings) -> dict[str, Path]:
+    """The files that `command` and `files` name, by their path from the settings' folder."""
+    folder = settings.origin.parent
+    listed = {}
+    for word in settings.command:
+        if not Path(word).is_absolute() and (folder / word).is_file():
+            listed[word] = folder / word
+    for pattern in settings.files:
+        matches = [] if pattern.startswith("/") else sorted(folder.glob(pattern))
+        files = [path for path in matches if path.is_file()]
+        if not files:
+            raise InputError(f"{settings.origin}: no file matches {pattern}, taken from that folder.")
+        listed |= {str(path.relative_to(folder)): path for path in files}
+    return listed
