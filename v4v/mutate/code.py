@@ -26,6 +26,37 @@ class Edit(NamedTuple):
     hint: str = ""
 
 
+class Span(NamedTuple):
+    """The characters of a file from `start` up to `end`."""
+
+    start: int
+    end: int
+
+    def holds(self, edit: Edit) -> bool:
+        return self.start <= edit.start and edit.end <= self.end
+
+
+class Position(NamedTuple):
+    """Lines count from 1, and columns from 0."""
+
+    line: int
+    column: int
+
+
+class Lines(NamedTuple):
+    """Both ends are included."""
+
+    first: int
+    last: int
+
+
+class Statement(NamedTuple):
+    node: ast.stmt
+    #: The dotted name of the function or class that it is, or is in.
+    scope: str
+    span: Span
+
+
 @dataclass(frozen=True)
 class Change:
     """An edit with all that is known of it. `lines` are those of its statement.
@@ -37,8 +68,15 @@ class Change:
     file: str
     edit: Edit
     function: str
-    lines: tuple[int, int]
+    lines: Lines
     message_only: bool = False
+
+
+class _StatementName(NamedTuple):
+    """Names a statement with no line number: by its first line, and which of its scope's like it this is."""
+
+    head: str
+    occurrence: int
 
 
 class Code:
@@ -46,105 +84,119 @@ class Code:
         self.name, self.text = name, text
         self.tree = ast.parse(text)
         self._lines = text.split("\n")
-        self._starts = [0, *itertools.accumulate(len(line) + 1 for line in self._lines)]
+        self._line_starts = [0, *itertools.accumulate(len(line) + 1 for line in self._lines)]
 
     def offset(self, line: int, column: int) -> int:
-        return self._starts[line - 1] + column
+        return self._line_starts[line - 1] + column
 
-    def position(self, offset: int) -> tuple[int, int]:
+    def position(self, offset: int) -> Position:
         line = self.text.count("\n", 0, offset) + 1
-        return line, offset - self._starts[line - 1]
+        return Position(line, offset - self._line_starts[line - 1])
 
-    def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
-        def at(line: int, byte: int) -> int:
-            return self.offset(line, len(self._lines[line - 1].encode()[:byte].decode()))
-
-        return at(node.lineno, node.col_offset), at(node.end_lineno or 0, node.end_col_offset or 0)
+    def span(self, node: ast.expr | ast.stmt) -> Span:
+        start = self._offset_of_byte(node.lineno, node.col_offset)
+        end = self._offset_of_byte(node.end_lineno or 0, node.end_col_offset or 0)
+        return Span(start, end)
 
     @functools.cached_property
-    def statements(self) -> list[tuple[ast.stmt, str]]:
-        """Each statement, before those inside it, with the dotted name of the function or class that it is
-        in.
-        """
+    def statements(self) -> list[Statement]:
+        """Each statement comes before those inside it."""
+        return list(self._statements_in(self.tree, scope=""))
 
-        def walk(node: ast.AST, scope: str) -> Iterator[tuple[ast.stmt, str]]:
-            for child in ast.iter_child_nodes(node):
-                named = isinstance(child, Function | ast.ClassDef)
-                inner = f"{scope}.{getattr(child, 'name', '')}".lstrip(".") if named else scope
-                if isinstance(child, ast.stmt):
-                    yield child, inner
-                if not isinstance(child, ast.expr):
-                    yield from walk(child, inner)
-
-        return list(walk(self.tree, ""))
-
-    def changes(self, edits: Iterable[Edit], messages: list[tuple[int, int]]) -> Iterator[Change]:
+    def changes(self, edits: Iterable[Edit], messages: list[Span]) -> Iterator[Change]:
         """Edits that change nothing, or give the text of an earlier one, are left out."""
-        spans = [(*self.span(node), node, scope) for node, scope in self.statements]
-        alike: Counter[tuple[str, str]] = Counter()
-        heads = {}
-        for _, _, node, scope in spans:
-            head = ast.unparse(node.test if isinstance(node, ast.If | ast.While) else node).partition("\n")[0]
-            alike[scope, head] += 1
-            heads[node] = head, alike[scope, head]
-        seen: set[tuple[int, int, str]] = set()
-        repeats: Counter[str] = Counter()
+        names = self._statement_names()
+        seen: set[tuple[Span, str]] = set()
+        occurrences: Counter[str] = Counter()
         for edit in sorted(edits, key=lambda edit: edit.start):
-            before = self.text[edit.start : edit.end]
-            around = next((s for s in reversed(spans) if s[0] <= edit.start and edit.end <= s[1]), None)
-            if around is None or edit[:3] in seen or before == edit.text.strip():
+            old_text = self.text[edit.start : edit.end]
+            statement = self._innermost_statement(edit)
+            effect = (Span(edit.start, edit.end), edit.text)
+            if statement is None or effect in seen or old_text == edit.text.strip():
                 continue
-            seen.add(edit[:3])
-            _, _, node, scope = around
-            identity = digest(
-                [self.name, scope, heads[node], edit.operator, before.split(), edit.text.split()]
-            )
-            repeats[identity] += 1
-            name = "m-" + digest([identity, repeats[identity]])[:10]
-            quiet = any(start <= edit.start and edit.end <= end for start, end in messages)
+            seen.add(effect)
+            place = [self.name, statement.scope, names[statement.node]]
+            identity = digest([*place, edit.operator, old_text.split(), edit.text.split()])
+            occurrences[identity] += 1
+            last_line = max(self.position(edit.end).line, _last_line_before_body(statement.node))
             yield Change(
-                name,
-                self.name,
-                edit,
-                scope,
-                (node.lineno, _last_line_of_head(node, self.position(edit.end)[0])),
-                quiet,
+                id="m-" + digest([identity, occurrences[identity]])[:10],
+                file=self.name,
+                edit=edit,
+                function=statement.scope,
+                lines=Lines(statement.node.lineno, last_line),
+                message_only=any(span.holds(edit) for span in messages),
             )
 
     def mutated(self, edit: Edit | None = None) -> str:
         """The text with the edit made, and a step counter in the condition of each `while` loop."""
-        pieces = [(edit.start, 1, edit.end, edit.text)] if edit else []
-        for start, end in self._loop_conditions:
-            if not (edit and edit.start < start < edit.end):
-                pieces += [(start, 0, start, " __v4v_step__() and ("), (end, 0, end, ")")]
-        text, at = "", 0
-        for start, _, end, new in sorted(pieces):
-            text, at = text + self.text[at:start] + new, max(at, end)
-        return text + self.text[at:]
+        edits = list(self._step_counters(edit))
+        if edit:
+            edits.append(edit)
+        text, copied_to = "", 0
+        # The sort is stable, so a counter comes before an edit that starts at the same place.
+        for each in sorted(edits, key=lambda each: each.start):
+            text += self.text[copied_to : each.start] + each.text
+            copied_to = max(copied_to, each.end)
+        return text + self.text[copied_to:]
 
     def diff(self, edit: Edit) -> str:
         """The changed lines, with two lines on either side."""
-        first, last = self.position(edit.start)[0], self.position(edit.end)[0]
-        new = (
-            self.text[self._starts[first - 1] : edit.start]
-            + edit.text
-            + self.text[edit.end : self._starts[last] - 1]
-        )
-        parts = (
-            (" ", self._lines[max(first - 3, 0) : first - 1]),
-            ("-", self._lines[first - 1 : last]),
-            ("+", new.split("\n")),
-            (" ", self._lines[last : last + 2]),
-        )
-        return "\n".join(
-            [f"{self.name}, line {first}", *(sign + line for sign, lines in parts for line in lines)]
-        ).rstrip()
+        first, last = self.position(edit.start).line, self.position(edit.end).line
+        left = self.text[self._line_starts[first - 1] : edit.start]
+        right = self.text[edit.end : self._line_starts[last] - 1]
+        shown = [f"{self.name}, line {first}"]
+        shown += [f" {line}" for line in self._lines[max(first - 3, 0) : first - 1]]
+        shown += [f"-{line}" for line in self._lines[first - 1 : last]]
+        shown += [f"+{line}" for line in (left + edit.text + right).split("\n")]
+        shown += [f" {line}" for line in self._lines[last : last + 2]]
+        return "\n".join(shown).rstrip()
+
+    def _offset_of_byte(self, line: int, byte: int) -> int:
+        """`ast` counts columns in UTF-8 bytes."""
+        return self.offset(line, len(self._lines[line - 1].encode()[:byte].decode()))
+
+    def _statements_in(self, parent: ast.AST, scope: str) -> Iterator[Statement]:
+        for node in ast.iter_child_nodes(parent):
+            own_scope = scope
+            if isinstance(node, Function | ast.ClassDef):
+                own_scope = f"{scope}.{node.name}".lstrip(".")
+            if isinstance(node, ast.stmt):
+                yield Statement(node, own_scope, self.span(node))
+            if not isinstance(node, ast.expr):
+                yield from self._statements_in(node, own_scope)
+
+    def _statement_names(self) -> dict[ast.stmt, _StatementName]:
+        occurrences: Counter[tuple[str, str]] = Counter()
+        names = {}
+        for statement in self.statements:
+            node = statement.node
+            head = first_line(node.test if isinstance(node, ast.If | ast.While) else node)
+            occurrences[statement.scope, head] += 1
+            names[node] = _StatementName(head, occurrences[statement.scope, head])
+        return names
+
+    def _innermost_statement(self, edit: Edit) -> Statement | None:
+        return next((each for each in reversed(self.statements) if each.span.holds(edit)), None)
+
+    def _step_counters(self, edit: Edit | None) -> Iterator[Edit]:
+        """A loop that `edit` replaces gets none."""
+        for condition in self._loop_conditions:
+            if not (edit and edit.start < condition.start < edit.end):
+                yield Edit(condition.start, condition.start, " __v4v_step__() and (", "step counter")
+                yield Edit(condition.end, condition.end, ")", "step counter")
 
     @functools.cached_property
-    def _loop_conditions(self) -> list[tuple[int, int]]:
-        return [self.span(node.test) for node, _ in self.statements if isinstance(node, ast.While)]
+    def _loop_conditions(self) -> list[Span]:
+        return [self.span(each.node.test) for each in self.statements if isinstance(each.node, ast.While)]
 
 
-def _last_line_of_head(node: ast.stmt, at_least: int) -> int:
+def first_line(node: ast.AST) -> str:
+    """Of the node as Python prints it, whatever its layout in the file."""
+    return ast.unparse(node).partition("\n")[0]
+
+
+def _last_line_before_body(node: ast.stmt) -> int:
+    """Of a statement with no body, its last line."""
     body = getattr(node, "body", None)
-    return max(at_least, body[0].lineno - 1 if body else node.end_lineno or 0)
+    return int(body[0].lineno - 1 if body else node.end_lineno or 0)

@@ -1,18 +1,30 @@
-"""The control: the unmodified verifier by a mutant's route, and the lines that each case reaches there."""
+"""The control: the unmodified verifier, loaded as a mutant is, and the lines that each case reaches."""
 
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from v4v.model import Case
-from v4v.mutate.code import Code
+from v4v.mutate.code import Code, Lines
 from v4v.runtime.runner import Runner
 from v4v.runtime.verifier import Mutant
 
-_FILE = 1_000_000
+#: The tracer names a line by one number: this many times the index of its file, plus its line number.
+_LINES_PER_FILE = 1_000_000
+
+
+class _Trace(NamedTuple):
+    """What the tracer reports of one case. Only the first case on a path brings the path's lines."""
+
+    path_number: int
+    steps: int
+    seconds: float
+    lines: list[int] | None = None
+    #: Those that only one of two runs of the case reached, such as the lines of a cached function.
+    shared_lines: Sequence[int] = ()
 
 
 @dataclass
@@ -31,16 +43,21 @@ class Coverage:
         self.steps, self.seconds = max(self.steps, other.steps), max(self.seconds, other.seconds)
 
     def reached(self, files: Sequence[str]) -> dict[str, set[int]]:
-        lines = defaultdict(set)
-        for line in self.shared.union(*self.paths):
-            lines[files[line // _FILE]].add(line % _FILE)
-        return {name: lines[name] for name in files}
+        """By file, the lines that any case ran."""
+        lines: dict[str, set[int]] = {name: set() for name in files}
+        for number in self.shared.union(*self.paths):
+            file, line = divmod(number, _LINES_PER_FILE)
+            lines[files[file]].add(line)
+        return lines
 
-    def reaching(self, file: int, lines: tuple[int, int] | None) -> list[list[str]]:
-        """The cases that a change to those lines can affect, by path."""
-        wanted = {file * _FILE + line for line in range(lines[0], lines[1] + 1)} if lines else set()
-        everywhere = not lines or not wanted.isdisjoint(self.shared)
-        return [cases for path, cases in self.paths.items() if everywhere or not wanted.isdisjoint(path)]
+    def reaching(self, file: int, lines: Lines | None) -> list[list[str]]:
+        """The cases that a change to those lines can affect, by path. With no lines, all cases."""
+        if lines is None:
+            return list(self.paths.values())
+        changed = {file * _LINES_PER_FILE + line for line in range(lines.first, lines.last + 1)}
+        if not changed.isdisjoint(self.shared):
+            return list(self.paths.values())
+        return [cases for path, cases in self.paths.items() if not changed.isdisjoint(path)]
 
 
 def control(codes: Mapping[str, Code]) -> Mutant:
@@ -52,17 +69,18 @@ def measure(
 ) -> Coverage:
     """A case is left out if the control does not give it its known verdict."""
     coverage = Coverage()
-    known: dict[int, frozenset[int]] = {}
-    for case, decision in zip(
-        cases, runner.decide_mutant(control(codes), cases, trace=list(codes)), strict=True
-    ):
+    paths: dict[int, frozenset[int]] = {}
+    decisions = runner.decide_mutant(control(codes), cases, trace=list(codes))
+    for case, decision in zip(cases, decisions, strict=True):
+        # A case that hung or ended its process has a message as its detail, and no trace.
         if decision is None or not decision.detail.startswith("["):
             continue
-        number, steps, seconds, *spelled = json.loads(decision.detail)
-        if spelled:
-            known[number] = frozenset(spelled[0])
-            coverage.shared.update(spelled[1])
+        trace = _Trace(*json.loads(decision.detail))
+        if trace.lines is not None:
+            paths[trace.path_number] = frozenset(trace.lines)
+            coverage.shared.update(trace.shared_lines)
         if decision.verdict == verdicts[case.id]:
-            coverage.paths.setdefault(known[number], []).append(case.id)
-            coverage.steps, coverage.seconds = max(coverage.steps, steps), max(coverage.seconds, seconds)
+            coverage.paths.setdefault(paths[trace.path_number], []).append(case.id)
+            coverage.steps = max(coverage.steps, trace.steps)
+            coverage.seconds = max(coverage.seconds, trace.seconds)
     return coverage

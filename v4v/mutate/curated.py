@@ -9,9 +9,10 @@ import tokenize
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.errors import InputError
+from v4v.mutate.code import Function, first_line
 from v4v.runtime.verifier import Mutant, Verifier
 from v4v.storage.documents import read_toml
 
@@ -29,19 +30,40 @@ class Mutation:
     likely: frozenset[str] = frozenset()
 
 
+class _FileEdit(NamedTuple):
+    """An `edit` of the TOML file, and one file to which it applies."""
+
+    file: str
+    edit: Mapping[str, Any]
+    #: False for all but the first file that a `*` matches.
+    in_diff: bool
+
+
+class _Edited(NamedTuple):
+    text: str
+    diffs: list[str]
+
+
+class _Place(NamedTuple):
+    """A statement, and the list of statements that holds it."""
+
+    block: list[ast.stmt]
+    node: ast.stmt
+
+
 def load(path: Path | None, verifier: Verifier) -> list[Mutation]:
     """An edit that matches nothing, or more than it says, is an error."""
+    if path is None:
+        return []
     mutations = []
-    for entry in read_toml(path, "mutations")["mutation"] if path else ():
+    for entry in read_toml(path, "mutations")["mutation"]:
         try:
-            sources, diff = _edit(entry["edit"], verifier)
+            mutations.append(_mutation(entry, verifier))
         except (LookupError, SyntaxError, OSError) as error:
             raise InputError(
                 f"Mutation {entry['name']} in {path} does not fit the verifier: {error}. "
                 "Mend the mutation, or leave mutation testing out with --mutants none."
             ) from None
-        mutant = Mutant(entry["name"], entry["description"], sources)
-        mutations.append(Mutation(mutant, diff, *(frozenset(entry.get(k, ())) for k in ("needs", "likely"))))
     return mutations
 
 
@@ -50,108 +72,130 @@ def read_source(path: Path) -> str:
         return stream.read()
 
 
-def _edit(edits: list[Mapping[str, Any]], verifier: Verifier) -> tuple[dict[str, str], str]:
-    sources: dict[str, str] = {}
-    diff: list[str] = []
-    for name, edit, shown in _spread(edits, verifier):
-        text = sources.get(name) or read_source(verifier.code[name])
-        if "function" not in edit:
-            sources[name] = _replace(text, edit)
-            diff.append(unified(text, sources[name], name))
-            continue
-        lines = text.split("\n")
-        # From the bottom up, so that line numbers hold.
-        for function in sorted(_functions(text, edit["function"]), key=lambda node: -node.lineno):
-            first = min([function.lineno, *(node.lineno for node in function.decorator_list)])
-            indent = lines[first - 1][: function.col_offset]
-            changed = ast.parse(ast.unparse(function)).body[0]
-            assert isinstance(changed, ast.FunctionDef | ast.AsyncFunctionDef)
-            _change(changed, edit)
-            lines[first - 1 : function.end_lineno] = [
-                indent + line for line in ast.unparse(changed).split("\n")
-            ]
-            if shown:
-                heading = f"{edit['file'] if '*' in edit['file'] else name}: {function.name}"
-                diff.append(unified(ast.unparse(function), ast.unparse(changed), heading))
-                shown = "*" not in edit["file"]
-        sources[name] = "\n".join(lines)
-    return sources, "\n".join(diff)
-
-
-def _spread(
-    edits: list[Mapping[str, Any]], verifier: Verifier
-) -> Iterator[tuple[str, Mapping[str, Any], bool]]:
-    """Each edit with its file. With a `*`, that is every file with the function; the diff shows one."""
-    for edit in edits:
-        if "*" not in edit["file"]:
-            yield _file(edit["file"], verifier), edit, True
-            continue
-        sign = f"def {edit['function']}(" if "function" in edit else edit.get("anchor", "")
-        names = [name for name in verifier.code if fnmatch.fnmatchcase(f"/{name}", f"*/{edit['file']}")]
-        if not (names := [name for name in names if sign in read_source(verifier.code[name])]):
-            raise LookupError(f"no file named {edit['file']} holds {sign!r}")
-        yield from ((name, edit, name == names[0]) for name in names)
-
-
-def _replace(text: str, edit: Mapping[str, Any]) -> str:
-    """An edit to a file in any language."""
-    if not {"anchor", "replace"} <= edit.keys():
-        raise LookupError("an edit without a function needs an anchor and a replace")
-    if (count := text.count(edit["anchor"])) == 0 or (count > 1 and not edit.get("all")):
-        raise LookupError(f"{edit['anchor']!r} stands {count} times in {edit['file']}")
-    return text.replace(edit["anchor"], edit["replace"])
-
-
 def unified(before: str, after: str, heading: str) -> str:
+    """A diff for reading: it has one line of context, and `heading` in place of file and hunk headers."""
     import difflib
 
-    lines = list(difflib.unified_diff(before.split("\n"), after.split("\n"), n=1, lineterm=""))[2:]
-    return "\n".join([heading, *(line for line in lines if not line.startswith("@@"))])
+    lines = difflib.unified_diff(before.split("\n"), after.split("\n"), n=1, lineterm="")
+    below_file_header = list(lines)[2:]
+    return "\n".join([heading, *(line for line in below_file_header if not line.startswith("@@"))])
 
 
-def _file(ending: str, verifier: Verifier) -> str:
+def _mutation(entry: Mapping[str, Any], verifier: Verifier) -> Mutation:
+    sources: dict[str, str] = {}
+    diffs: list[str] = []
+    for target in _file_edits(entry["edit"], verifier):
+        text = sources.get(target.file) or read_source(verifier.code[target.file])
+        edited = _edit_functions(text, target) if "function" in target.edit else _edit_text(text, target)
+        sources[target.file] = edited.text
+        diffs += edited.diffs
+    return Mutation(
+        Mutant(entry["name"], entry["description"], sources),
+        diff="\n".join(diffs),
+        needs=frozenset(entry.get("needs", ())),
+        likely=frozenset(entry.get("likely", ())),
+    )
+
+
+def _file_edits(edits: list[Mapping[str, Any]], verifier: Verifier) -> Iterator[_FileEdit]:
+    for edit in edits:
+        if "*" in edit["file"]:
+            names = _matching_files(edit, verifier)
+            yield from (_FileEdit(name, edit, in_diff=name == names[0]) for name in names)
+        else:
+            yield _FileEdit(_only_file(edit["file"], verifier), edit, in_diff=True)
+
+
+def _matching_files(edit: Mapping[str, Any], verifier: Verifier) -> list[str]:
+    """Those that match the edit's pattern, and hold its function or its anchor."""
+    wanted = f"def {edit['function']}(" if "function" in edit else edit.get("anchor", "")
+    matching = [name for name in verifier.code if fnmatch.fnmatchcase(f"/{name}", f"*/{edit['file']}")]
+    names = [name for name in matching if wanted in read_source(verifier.code[name])]
+    if not names:
+        raise LookupError(f"no file named {edit['file']} holds {wanted!r}")
+    return names
+
+
+def _only_file(ending: str, verifier: Verifier) -> str:
     names = [name for name in verifier.code if f"/{name}".endswith(f"/{ending}")]
     if len(names) != 1:
         raise LookupError(f"{len(names)} of its files are named {ending}")
     return names[0]
 
 
+def _edit_text(text: str, target: _FileEdit) -> _Edited:
+    """An edit to a file in any language."""
+    edit = target.edit
+    if not {"anchor", "replace"} <= edit.keys():
+        raise LookupError("an edit without a function needs an anchor and a replace")
+    count = text.count(edit["anchor"])
+    if count == 0 or (count > 1 and not edit.get("all")):
+        raise LookupError(f"{edit['anchor']!r} stands {count} times in {edit['file']}")
+    changed = text.replace(edit["anchor"], edit["replace"])
+    return _Edited(changed, [unified(text, changed, target.file)])
+
+
+def _edit_functions(text: str, target: _FileEdit) -> _Edited:
+    """An edit to each Python function that has the edit's name."""
+    edit = target.edit
+    is_pattern = "*" in edit["file"]
+    lines = text.split("\n")
+    diffs: list[str] = []
+    # From the bottom up, so that line numbers hold.
+    for function in sorted(_functions(text, edit["function"]), key=lambda node: -node.lineno):
+        first = min(node.lineno for node in (function, *function.decorator_list))
+        indent = lines[first - 1][: function.col_offset]
+        before = ast.unparse(function)
+        after = _changed_function(before, edit)
+        lines[first - 1 : function.end_lineno] = [indent + line for line in after.split("\n")]
+        # Of all the functions that a pattern matches, the diff shows one.
+        if target.in_diff and not (is_pattern and diffs):
+            heading = f"{edit['file'] if is_pattern else target.file}: {function.name}"
+            diffs.append(unified(before, after, heading))
+    return _Edited("\n".join(lines), diffs)
+
+
 @functools.lru_cache(maxsize=8)
-def _functions(text: str, name: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
-    kinds = ast.FunctionDef | ast.AsyncFunctionDef
-    found = [node for node in ast.walk(ast.parse(text)) if isinstance(node, kinds) and node.name == name]
+def _functions(text: str, name: str) -> list[Function]:
+    found = [node for node in ast.walk(ast.parse(text)) if isinstance(node, Function) and node.name == name]
     if not found:
         raise LookupError(f"there is no function {name}")
     return found
 
 
-def _change(function: ast.FunctionDef | ast.AsyncFunctionDef, edit: Mapping[str, Any]) -> None:
+def _changed_function(source: str, edit: Mapping[str, Any]) -> str:
+    (function,) = ast.parse(source).body
+    assert isinstance(function, Function)
     action = next(key for key in ("test", "then", "replace", "before") if key in edit)
     new = ast.parse(edit[action]).body
     if "anchor" not in edit:
         function.body = new + function.body if action == "before" else new
-        return
-    places = [(block, node) for block, node in _statements(function) if edit["anchor"] in _head(node)]
-    if not places or (len(places) > 1 and not edit.get("all")):
-        raise LookupError(f"{len(places)} statements of {function.name} hold {edit['anchor']!r}")
-    for block, node in places:
-        at = block.index(node)
-        if action in ("replace", "before"):
-            block[at : at + (action == "replace")] = new
+        return ast.unparse(function)
+    for block, node in _anchored(function, edit):
+        index = block.index(node)
+        if action == "before":
+            block[index:index] = new
+        elif action == "replace":
+            block[index : index + 1] = new
         elif not isinstance(node, ast.If | ast.While):
             raise LookupError(f"{edit['anchor']!r} in {function.name} is not a condition")
         elif action == "test":
             node.test = ast.parse(edit["test"], mode="eval").body
         else:
             node.body = new
+    return ast.unparse(function)
 
 
-def _statements(root: ast.AST) -> Iterator[tuple[list[ast.stmt], ast.stmt]]:
+def _anchored(function: Function, edit: Mapping[str, Any]) -> list[_Place]:
+    """The statements whose first line holds the edit's anchor."""
+    places = [place for place in _places(function) if edit["anchor"] in first_line(place.node)]
+    if not places or (len(places) > 1 and not edit.get("all")):
+        raise LookupError(f"{len(places)} statements of {function.name} hold {edit['anchor']!r}")
+    return places
+
+
+def _places(root: ast.AST) -> Iterator[_Place]:
     for parent in ast.walk(root):
         for field in ("body", "orelse", "finalbody"):
             if isinstance(block := getattr(parent, field, None), list):
-                yield from ((block, node) for node in block)
-
-
-def _head(node: ast.stmt) -> str:
-    return ast.unparse(node).partition("\n")[0]
+                yield from (_Place(block, node) for node in block)

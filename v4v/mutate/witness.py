@@ -141,7 +141,7 @@ class Search:
     def _constants_near(self, mutant: SharedMutant) -> list[Any]:
         if not (change := mutant.change):
             return []
-        first_line, _ = change.lines
+        first_line = change.lines.first
         nodes = ast.walk(self._tester.codes[change.file].tree)
         near = (
             node.value
