@@ -10,10 +10,12 @@ from xml.etree import ElementTree
 
 from v4v.model import CHECKS, Finding, Report
 from v4v.mutate import automatic
+from v4v.mutate.code import Code, Edit
 from v4v.pipeline.orchestrator import Run
 from v4v.report import wording
 from v4v.report.wording import clipped, markdown, printable
 
+#: The status of each fate in the mutation-testing-report schema.
 _STATUS = {
     "killed": "Killed",
     "survived": "Survived",
@@ -26,29 +28,23 @@ _MARKDOWN_ROWS = 100
 
 
 def write_all(folder: Path, audit: Run) -> None:
-    report = audit.report
-    (folder / "summary.md").write_text("\n".join(_markdown(report)) + "\n", encoding="utf-8")
-    ElementTree.ElementTree(_junit(report)).write(
-        folder / "junit.xml", encoding="utf-8", xml_declaration=True
-    )
-    if made := [record for record in audit.mutants if "edit" in record]:
-        (folder / "mutation-report.json").write_text(
-            json.dumps(_mutation_report(audit, made)), encoding="utf-8"
-        )
-    if proposed := "".join(json.dumps(row) + "\n" for row in _proposed(audit)):
+    summary = "\n".join(_markdown(audit.report)) + "\n"
+    (folder / "summary.md").write_text(summary, encoding="utf-8")
+    junit = ElementTree.ElementTree(_junit(audit.report))
+    junit.write(folder / "junit.xml", encoding="utf-8", xml_declaration=True)
+    if automatic_mutants := [record for record in audit.mutants if "edit" in record]:
+        mutation_report = json.dumps(_mutation_report(audit, automatic_mutants))
+        (folder / "mutation-report.json").write_text(mutation_report, encoding="utf-8")
+    if proposed := "".join(json.dumps(row) + "\n" for row in _proposed_cases(audit)):
         (folder / "proposed-cases.jsonl").write_text(proposed, encoding="utf-8")
 
 
 def finding_table(findings: Sequence[Finding]) -> Iterator[str]:
-    yield from ("| | Finding | Tasks | Witness | Id |", "|---|---|---|---|---|")
-    for each in findings[:_MARKDOWN_ROWS]:
-        cells = (
-            wording.grade(each),
-            each.title,
-            wording.reach(each),
-            clipped(wording.example(each), 200),
-            each.id,
-        )
+    yield "| | Finding | Tasks | Witness | Id |"
+    yield "|---|---|---|---|---|"
+    for finding in findings[:_MARKDOWN_ROWS]:
+        witness = clipped(wording.example(finding), 200)
+        cells = (wording.grade(finding), finding.title, wording.reach(finding), witness, finding.id)
         yield f"| {' | '.join(map(markdown, cells))} |"
     if len(findings) > _MARKDOWN_ROWS:
         yield f"\nAnd {len(findings) - _MARKDOWN_ROWS:,} more."
@@ -56,13 +52,12 @@ def finding_table(findings: Sequence[Finding]) -> Iterator[str]:
 
 def _markdown(report: Report) -> Iterator[str]:
     yield f"## Audit of {markdown(report.source)}: {wording.grades(report)}\n"
-    yield (
-        f"{wording.counted(len(report.tasks), 'task')}: {wording.statuses(report)}. Mutants "
-        f"{wording.mutants(report)}.\n"
-    )
+    tasks = wording.counted(len(report.tasks), "task")
+    yield f"{tasks}: {wording.statuses(report)}. Mutants {wording.mutants(report)}.\n"
     if report.findings:
         yield from finding_table(report.findings)
-    yield from (f"\n{markdown(note)}" for note in report.notes)
+    for note in report.notes:
+        yield f"\n{markdown(note)}"
 
 
 def _junit(report: Report) -> ElementTree.Element:
@@ -70,32 +65,37 @@ def _junit(report: Report) -> ElementTree.Element:
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=printable(f"v4v {report.source}"))
     for check in CHECKS:
-        group = printable(f"{report.source}.{check}")
-        findings = [finding for finding in report.findings if finding.check == check]
-        for finding in findings:
-            test = ElementTree.SubElement(
-                suite, "testcase", classname=group, name=printable(f"{finding.id} {finding.title}")
-            )
-            grade = wording.grade(finding)
-            mark = ElementTree.SubElement(
-                test,
-                "failure" if grade == "DEFECT" else "skipped",
-                message=f"{grade}: {wording.reach(finding)}",
-            )
-            mark.text = printable(wording.example(finding))
-        if not findings:
-            test = ElementTree.SubElement(suite, "testcase", classname=group, name=check)
-            if all(task.checks[check] == "not_run" for task in report.tasks):
-                ElementTree.SubElement(test, "skipped", message="not run")
-    for element in (root, suite):
-        for name, path in (
-            ("tests", "testcase"),
-            ("failures", "*/failure"),
-            ("skipped", "*/skipped"),
-            ("errors", "*/error"),
-        ):
-            element.set(name, str(len(suite.findall(path))))
+        suite.extend(_junit_tests(report, check))
+    counted_elements = {
+        "tests": "testcase",
+        "failures": "*/failure",
+        "skipped": "*/skipped",
+        "errors": "*/error",
+    }
+    for attribute, path in counted_elements.items():
+        count = str(len(suite.findall(path)))
+        root.set(attribute, count)
+        suite.set(attribute, count)
     return root
+
+
+def _junit_tests(report: Report, check: str) -> list[ElementTree.Element]:
+    group = printable(f"{report.source}.{check}")
+    if findings := [finding for finding in report.findings if finding.check == check]:
+        return [_junit_finding(finding, group) for finding in findings]
+    test = ElementTree.Element("testcase", classname=group, name=check)
+    if all(task.checks[check] == "not_run" for task in report.tasks):
+        ElementTree.SubElement(test, "skipped", message="not run")
+    return [test]
+
+
+def _junit_finding(finding: Finding, group: str) -> ElementTree.Element:
+    test = ElementTree.Element("testcase", classname=group, name=printable(f"{finding.id} {finding.title}"))
+    grade = wording.grade(finding)
+    tag = "failure" if grade == "DEFECT" else "skipped"
+    outcome = ElementTree.SubElement(test, tag, message=f"{grade}: {wording.reach(finding)}")
+    outcome.text = printable(wording.example(finding))
+    return test
 
 
 def _mutation_report(audit: Run, records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -103,23 +103,8 @@ def _mutation_report(audit: Run, records: Sequence[Mapping[str, Any]]) -> dict[s
     files: dict[str, Any] = {}
     for record in records:
         if code := codes.get(record["file"]):
-            start, end, text, operator = record["edit"]
-            ends = {
-                name: dict(zip(("line", "column"), code.position(at), strict=True))
-                for name, at in (("start", start), ("end", end))
-            }
-            location = {name: {**place, "column": place["column"] + 1} for name, place in ends.items()}
-            status = _STATUS[next(iter(record["fates"]))]
-            mutant = {
-                "id": record["id"],
-                "mutatorName": operator,
-                "replacement": text,
-                "location": location,
-                "status": status,
-            }
-            files.setdefault(code.name, {"language": "python", "source": code.text, "mutants": []})[
-                "mutants"
-            ].append(mutant)
+            file = files.setdefault(code.name, {"language": "python", "source": code.text, "mutants": []})
+            file["mutants"].append(_reported_mutant(record, code))
     return {
         "schemaVersion": "2",
         "thresholds": {"high": 95, "low": 80},
@@ -128,18 +113,39 @@ def _mutation_report(audit: Run, records: Sequence[Mapping[str, Any]]) -> dict[s
     }
 
 
-def _proposed(audit: Run) -> Iterator[dict[str, Any]]:
+def _reported_mutant(record: Mapping[str, Any], code: Code) -> dict[str, Any]:
+    edit = Edit(*record["edit"])
+    fate = next(iter(record["fates"]))
+    return {
+        "id": record["id"],
+        "mutatorName": edit.operator,
+        "replacement": edit.text,
+        "location": {
+            "start": _reported_position(code, edit.start),
+            "end": _reported_position(code, edit.end),
+        },
+        "status": _STATUS[fate],
+    }
+
+
+def _reported_position(code: Code, offset: int) -> dict[str, int]:
+    """The schema counts columns from 1."""
+    position = code.position(offset)
+    return {"line": position.line, "column": position.column + 1}
+
+
+def _proposed_cases(audit: Run) -> Iterator[dict[str, Any]]:
     """Each witness once, as a row of a cases file. V4V cannot know its label."""
-    tasks, seen = {task.id: task for task in audit.tasks}, set()
+    tasks = {task.id: task for task in audit.tasks}
+    seen = set()
     for record in audit.mutants:
-        if (found := record.get("witness")) and (
-            identity := json.dumps([found["task"], found["payload"]])
-        ) not in seen:
-            seen.add(identity)
-            note = (
-                f"the verifier says {found['verdict']}, and {found['mutant_verdict']} with "
-                f"{record['description']}"
-            )
-            yield audit.plan.source.as_row(tasks[found["task"]], found["payload"], found["private"]) | {
-                "note": note
-            }
+        witness = record.get("witness")
+        if not witness:
+            continue
+        identity = json.dumps([witness["task"], witness["payload"]])
+        if identity in seen:
+            continue
+        seen.add(identity)
+        row = audit.plan.source.as_row(tasks[witness["task"]], witness["payload"], witness["private"])
+        with_mutant = f"{witness['mutant_verdict']} with {record['description']}"
+        yield row | {"note": f"the verifier says {witness['verdict']}, and {with_mutant}"}
