@@ -122,3 +122,15 @@ def test_a_solution_in_turns_keeps_its_turns():
     made = {each.operator.name: each.payload for each in variants.candidates(SPEC, solved)}
     assert made["argument_changed"]["raw"] == ["[get_price()]", "[buy(count=3)]"]
     assert made["reads_left_out"]["parsed"] == [[], [{"buy": {"count": 2}}]]
+
+
+@pytest.mark.parametrize("field", ["parameters", "arguments"])
+def test_a_wrong_argument_in_a_transcript_is_a_member_of_the_enum_that_the_schema_refers_to(field):
+    schema = {
+        "properties": {"room": {"$ref": "#/$defs/room"}},
+        "$defs": {"room": {"enum": ["twin", "suite"]}},
+    }
+    solved = {"calls": [{"function": "book", "args": {"room": "twin"}}], "n_calls": 1, "text": ""}
+    made = variants.candidates({"tools": [{"name": "book", field: schema}]}, solved)
+    changed = [each.payload["calls"] for each in made if each.operator.name == "argument_changed"]
+    assert changed == [[{"function": "book", "args": {"room": "suite"}}]]

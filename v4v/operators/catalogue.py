@@ -24,7 +24,11 @@ class Entry(NamedTuple, Generic[Input, Output]):
 
 
 class Catalogue(Generic[Input, Output]):
-    """Operators in the order of their definition."""
+    """Operators in the order of their definition.
+
+    A case that two operators make belongs to the first. So a new operator goes last, where it takes no case,
+    and no finding, from another.
+    """
 
     def __init__(self) -> None:
         self.entries: list[Entry[Input, Output]] = []

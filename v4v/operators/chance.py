@@ -49,10 +49,10 @@ class Draws:
         return items[0] if len(items) == 1 else self.generator.choice(items)
 
     def some(self, items: Iterable[Item], count: int) -> list[Item]:
-        """At most `count` of the items, in their order."""
+        """All the items if there are at most `count`, or else that many, in the order drawn."""
         listed = list(items)
         if len(listed) <= count:
             return listed
         if count == 1:
             return [self.one(listed)]
-        return [listed[index] for index in sorted(self.generator.sample(range(len(listed)), count))]
+        return self.generator.sample(listed, count)

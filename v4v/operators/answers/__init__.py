@@ -66,7 +66,9 @@ def json_layout(sample: Sample) -> Iterator[Variant]:
     if shape.data is not None:
         yield Variant(shape.with_core(json.dumps(shape.data, indent=2, ensure_ascii=False)), "indented")
         for at, value in tree.places(shape.data):
-            if isinstance(value, dict) and len(value) > 1 and len(at) < 4 and 1 not in at:
+            is_near_top = len(at) < 4
+            is_in_second_item = 1 in at
+            if isinstance(value, dict) and len(value) > 1 and is_near_top and not is_in_second_item:
                 yield Variant(
                     shape.with_data(tree.put(shape.data, at, dict(reversed(value.items())))),
                     "keys reversed",

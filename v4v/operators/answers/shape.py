@@ -32,6 +32,7 @@ _MARKS = (
     _Mark(re.compile(r"#### ?(\S.*)"), closed=False),
     _Mark(re.compile(r"answer(?: is:?|:)\**[ \t]*(\S.*?)\.?$", re.IGNORECASE | re.MULTILINE), closed=False),
 )
+_BOX = "\\boxed{"
 _SHORT = 80
 #: An answer is looked for this near the end, which bounds the time that a search can take.
 _TAIL = 4000
@@ -118,25 +119,38 @@ def _find(text: str, answer: str) -> _Span:
     whole = _Span(start, start + len(text.strip()))
     if structure(text) is not None:
         return whole
-    if (box := text.rfind("\\boxed{")) >= 0:
-        depth = 0
-        for brace in re.compile("[{}]").finditer(text, box):
-            depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                return _Span(box + len("\\boxed{"), brace.start(), marked=True)
     tail = max(0, len(text) - _TAIL)
+    return _boxed(text) or _marked(text, tail) or _unmarked(text, tail, answer) or whole
+
+
+def _boxed(text: str) -> _Span | None:
+    box = text.rfind(_BOX)
+    if box < 0:
+        return None
+    depth = 0
+    for brace in re.compile("[{}]").finditer(text, box):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return _Span(box + len(_BOX), brace.start(), marked=True)
+    return None
+
+
+def _marked(text: str, tail: int) -> _Span | None:
     for pattern, closed in _MARKS:
         if found := list(pattern.finditer(text, tail)):
             start, end = found[-1].span(1)
             return _Span(start, end, marked=closed or bool(text[:start].strip()))
-    if answer and (
-        found := list(re.compile(rf"(?<![\w.]){re.escape(answer)}(?!\w)", re.I).finditer(text, tail))
-    ):
-        return _Span(*found[-1].span())
+    return None
+
+
+def _unmarked(text: str, tail: int, answer: str) -> _Span | None:
+    """The last mention of the gold answer, or else the last number in prose."""
+    mention = re.compile(rf"(?<![\w.]){re.escape(answer)}(?!\w)", re.IGNORECASE)
+    found = list(mention.finditer(text, tail)) if answer else []
     is_prose = (len(text.split()) > 3 and text.rstrip().endswith(".")) or len(text) > _SHORT
-    if is_prose and (found := list(NUMBER.finditer(text, tail))):
-        return _Span(*found[-1].span())
-    return whole
+    if not found and is_prose:
+        found = list(NUMBER.finditer(text, tail))
+    return _Span(*found[-1].span()) if found else None
 
 
 def _value(text: str) -> Any:

@@ -29,6 +29,9 @@ class Allowed:
     optional: bool = False
 
     def holds(self, value: Any) -> bool:
+        # Most places allow one value, and every case of a suite is checked here.
+        if len(self.values) == 1:
+            return fits(value, self.values[0])
         return any(fits(value, pattern) for pattern in self.values)
 
 
@@ -45,6 +48,8 @@ def exactly(value: Any) -> Any:
 
 def fits(value: Any, pattern: Any) -> bool:
     """Exact, except that 2 is 2.0. True is not 1."""
+    if value is pattern:
+        return True
     if isinstance(pattern, Fields):
         return isinstance(value, dict) and _fields_fit(value, pattern)
     if isinstance(pattern, list):
@@ -66,6 +71,9 @@ class ExpectedCall(NamedTuple):
     name: str
     fields: Fields
 
+    def admits(self, call: Call) -> bool:
+        return call.name == self.name and _fields_fit(call.args, self.fields)
+
 
 @dataclass(frozen=True)
 class Key:
@@ -77,11 +85,13 @@ class Key:
         """Whether calls and expectations can be paired off, by any pairing."""
         if len(calls) != len(self.calls):
             return False
+        if len(calls) == 1:
+            return self.calls[0].admits(calls[0])
         partner: dict[int, Call] = {}
 
         def place(call: Call, tried: set[int]) -> bool:
-            for index, (name, fields) in enumerate(self.calls):
-                if index not in tried and name == call.name and fits(call.args, fields):
+            for index, expected in enumerate(self.calls):
+                if index not in tried and expected.admits(call):
                     tried.add(index)
                     if index not in partner or place(partner[index], tried):
                         partner[index] = call

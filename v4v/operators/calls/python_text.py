@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import keyword
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,8 +22,14 @@ def write(
 
 def can_write(calls: Sequence[Call]) -> bool:
     """Not every name is a Python name: `from` is none."""
-    names = [word for name, args in calls for word in (*name.split("."), *args)]
-    return all(word.isidentifier() and not keyword.iskeyword(word) for word in names)
+    return all(_are_names(name, *args) for name, args in calls)
+
+
+@functools.lru_cache(maxsize=1024)
+def _are_names(function: str, *arguments: str) -> bool:
+    return all(
+        word.isidentifier() and not keyword.iskeyword(word) for word in (*function.split("."), *arguments)
+    )
 
 
 class Source(str):

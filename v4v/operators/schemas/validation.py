@@ -10,16 +10,26 @@ from v4v.operators.schemas.translation import UNREADABLE, Node
 
 #: The keywords that lead to a type, at any depth.
 _TYPE_KEYWORDS = ("type", "items", "prefixItems", "properties", "patternProperties", "allOf", "anyOf")
+_SCALARS = (str, int, float, bool)
 #: What jsonschema raises on a malformed keyword, or on references that only lead to each other.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, re.error)
 
 
 def validates(value: Any, node: Node, *, types_only: bool = False) -> bool | None:
     """Whether the value is valid, or None if the schema is too malformed to tell."""
+    validator = _validator(types_only)
+    if type(value) in _SCALARS and validator.VALIDATORS.keys() & node.keys() == {"type"}:
+        return _is_among(type(value), tuple(node["type"]))
     try:
-        return bool(_validator(types_only).evolve(schema=node).is_valid(value))
+        return bool(validator.evolve(schema=node).is_valid(value))
     except _MALFORMED:
         return None
+
+
+@functools.cache
+def _is_among(scalar: type, types: tuple[str, ...]) -> bool:
+    """Most schemas state only a type. The answer is then the same for all values of one Python type."""
+    return any(_validator(True).is_type(scalar(), name) for name in types)
 
 
 @functools.cache

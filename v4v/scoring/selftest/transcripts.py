@@ -61,8 +61,9 @@ def candidates(spec: Mapping[str, Any], payload: dict[str, Any], chance: Chance)
 
 
 def tool_schemas(spec: Mapping[str, Any]) -> dict[str, Any]:
-    tools = (tool for tool in spec.get("tools", ()) if isinstance(tool, dict))
-    return {str(tool.get("name")): tool.get("parameters") or {} for tool in tools}
+    """Some of ACEBench's tools call their parameters arguments."""
+    tools = (tool for tool in spec.get("tools") or () if isinstance(tool, dict))
+    return {str(tool.get("name")): tool.get("parameters") or tool.get("arguments") or {} for tool in tools}
 
 
 def _presumed(operator: Operator) -> Operator:
