@@ -90,13 +90,11 @@ def test_a_verifier_can_change_and_reset_the_world(root):
 @pytest.mark.skipif(bool(bubblewrap.problem()), reason="needs bubblewrap")
 def test_the_worlds_sandbox_holds_no_ground_truth(root):
     task = next(AppWorld(data=root).tasks())
-    command = confined(task, AppWorld().installation.python, Path(__file__), root / "data")
+    python, policy = confined(task, AppWorld().installation.python, Path(__file__), root / "data")
     script = "import os, sys; print(*sorted(os.listdir(sys.argv[1])))"
     folder = root / "data/tasks" / task.key["name"]
-    assert subprocess.check_output([*command, "-c", script, folder], text=True).split() == [
-        "dbs",
-        "specs.json",
-    ]
+    with bubblewrap.start(policy, [python, "-c", script, folder], stdout=subprocess.PIPE) as listing:
+        assert listing.stdout.read().split() == [b"dbs", b"specs.json"]
 
 
 @pytest.mark.parametrize(("given", "code"), [(False, 3), (True, 2)])

@@ -15,7 +15,7 @@ from v4v.errors import UnfinishedError
 from v4v.isolation import docker
 from v4v.operators.assembly import assemble
 from v4v.operators.patches import diffs
-from v4v.runtime.runner import USUAL, Runner, Trial
+from v4v.runtime.runner import USUAL, Runner, RunRequest
 
 IMAGE = "swebench/sweb.eval.x86_64.django_1776_django-1:latest"
 TESTS = """import unittest
@@ -106,7 +106,7 @@ def test_a_version_5_row_brings_its_image_and_script(source, context):
             "PASS",
             "FAIL",
         ]
-    assert "not_applied" in verifier.observe(Trial(task, {"diff": "no diff\n"}, {}, USUAL, 120))
+    assert "not_applied" in verifier.observe(RunRequest(task, {"diff": "no diff\n"}, {}, USUAL, 120))
 
 
 def test_a_missing_image_or_program_leaves_the_job_unfinished(source, docker_engine):  # noqa: F811
@@ -117,7 +117,7 @@ def test_a_missing_image_or_program_leaves_the_job_unfinished(source, docker_eng
     opened = source(image=docker_engine.image, eval_script="true", log_parser="parse_log_django")
     (task,) = opened.tasks()
     with pytest.raises(UnfinishedError, match=r"Cannot run git|Docker could not"):
-        opened.verifier().observe(Trial(task, {"diff": task.key["patch"]}, {}, USUAL, 120))
+        opened.verifier().observe(RunRequest(task, {"diff": task.key["patch"]}, {}, USUAL, 120))
 
 
 def test_the_environment_is_the_image_until_it_is_reset(source):

@@ -10,7 +10,7 @@ import v4v
 from v4v.builtin.swebench import SweBench, jail, observer
 from v4v.errors import UnfinishedError
 from v4v.operators.patches import diffs
-from v4v.runtime.runner import USUAL, Trial
+from v4v.runtime.runner import USUAL, RunRequest
 
 #: Its release has the fix already, which V4V undoes.
 PYTEST = "swebench/pytest-dev__pytest-7324"
@@ -56,7 +56,7 @@ def test_recorded_predictions_are_run_beside_the_suite(data, tmp_path):
 
 def test_tests_that_hang_get_no_verdict(task):
     diff = diffs.write({"conftest.py": "import time\ntime.sleep(600)\n"}, lambda path: None)
-    assert SweBench().verifier().observe(Trial(task, {"diff": diff}, {}, USUAL, 1)).cause == "timed_out"
+    assert SweBench().verifier().observe(RunRequest(task, {"diff": diff}, {}, USUAL, 1)).cause == "timed_out"
 
 
 def test_the_environment_has_neither_the_fix_nor_the_hidden_tests(task):

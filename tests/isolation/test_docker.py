@@ -13,7 +13,11 @@ from tests.docker_engine import IMAGE, docker_engine  # noqa: F401
 from tests.scoring.sandbox.rig import eventually
 from v4v.errors import InputError, UnfinishedError
 from v4v.isolation import docker
-from v4v.isolation.docker import Ran
+from v4v.isolation.policy import ContainerPolicy
+from v4v.isolation.records import CommandResult, File
+
+DEFAULT = ContainerPolicy()
+ROOT = ContainerPolicy(user="0")
 
 
 @pytest.fixture
@@ -37,23 +41,26 @@ def test_no_engine_is_one_clear_error(monkeypatch, tmp_path):
 def test_a_missing_image_is_not_pulled(engine):
     assert engine.find("absent:1") is None
     with pytest.raises(UnfinishedError, match=r"never pulls. Run: docker pull absent:1"):
-        engine.start("absent:1")
+        engine.start("absent:1", DEFAULT)
 
 
 def test_a_container_that_cannot_start_is_removed(engine):
     with pytest.raises(UnfinishedError, match=r"could not start.*absent"):
-        engine.start(IMAGE, ["absent"])
+        engine.start(IMAGE, DEFAULT, ["absent"])
 
 
 def test_commands_and_files(engine):
-    with engine.start(IMAGE, files={"/work/deep/run": (b"#!/bin/sh\necho $WORD $PWD; exit 3", 0o755)}) as box:
-        assert box.run(["./deep/run"], 60, folder="/work", environment={"WORD": "hi"}) == Ran(
+    files = {"/work/deep/run": File(b"#!/bin/sh\necho $WORD $PWD; exit 3", 0o755)}
+    with engine.start(IMAGE, ROOT, files=files) as box:
+        assert box.run(["./deep/run"], 60, folder="/work", environment={"WORD": "hi"}) == CommandResult(
             3, b"hi /work\n"
         )
-        assert box.run(["sh", "-c", "echo oops >&2"], 60) == Ran(0, b"oops\n")
-        assert box.run(["python3", "-c", "print('x' * 5_000_000, 'end')"], 60, keep=6) == Ran(0, b"x end\n")
+        assert box.run(["sh", "-c", "echo oops >&2"], 60) == CommandResult(0, b"oops\n")
+        assert box.run(["python3", "-c", "print('x' * 5_000_000, 'end')"], 60, keep=6) == CommandResult(
+            0, b"x end\n"
+        )
         assert box.run(["absent"], 60).code in (126, 127)
-        box.put({"/work/in": (bytes(range(256)), 0o644)})
+        box.put({"/work/in": File(bytes(range(256)))})
         python(box, "import os; os.rename('/work/in', '/work/out'); os.symlink('out', '/work/link')")
         assert box.get("/work/out") == bytes(range(256))
         assert [box.get(f"/work/{name}") for name in ("in", "deep", "link")] == [None] * 3
@@ -62,18 +69,35 @@ def test_commands_and_files(engine):
         box.get("/work/out")
 
 
-def test_a_time_out_ends_the_command_and_keeps_the_container(engine):
-    with engine.start(IMAGE) as box:
-        ran = box.run(["sh", "-c", "echo kept > /note; echo begun; sleep 99 & sleep 99"], 2)
-        assert ran == Ran(None, b"begun\n")
-        assert box.run(["sh", "-c", "cat /note /proc/[0-9]*/comm"], 60).output.split() == [
+@pytest.mark.parametrize("policy", [DEFAULT, ROOT, ContainerPolicy(user="1000", capabilities=None)])
+def test_a_time_out_ends_the_command_and_keeps_the_container(engine, policy):
+    with engine.start(IMAGE, policy) as box:
+        ran = box.run(["sh", "-c", "echo kept > /tmp/note; echo begun; sleep 99 & sleep 99"], 2)
+        assert ran == CommandResult(None, b"begun\n")
+        assert box.run(["sh", "-c", "cat /tmp/note /proc/[0-9]*/comm"], 60).output.split() == [
             b"kept",
             *[b"sh"] * 3,
         ]
 
 
+def test_by_default_a_container_has_neither_root_nor_its_capabilities(engine):
+    look = ["sh", "-c", "grep -E '^(Uid|CapBnd|NoNewPrivs)' /proc/self/status"]
+    with engine.start(IMAGE, DEFAULT) as box:
+        status = box.run(look, 60).output.decode().split()
+    assert status == ["Uid:", *["65534"] * 4, "CapBnd:", "0" * 16, "NoNewPrivs:", "1"]
+
+
+def test_the_log_names_a_container_and_none_of_its_variables(engine, caplog):
+    caplog.set_level("DEBUG", "v4v")
+    with engine.start(IMAGE, ContainerPolicy(variables={"KEY": "sk-first"})) as box:
+        ran = box.run(["sh", "-c", "echo $KEY $MORE"], 60, environment={"MORE": "sk-second"})
+    assert ran.output == b"sk-first sk-second\n"
+    assert f"Starting container {box.id[:12]} of {IMAGE}" in caplog.text
+    assert "sk-" not in caplog.text
+
+
 def test_network_memory_and_processes_are_limited(engine):
-    with engine.start(IMAGE, memory=64 << 20, processes=32) as box:
+    with engine.start(IMAGE, ContainerPolicy(memory=64 << 20, processes=32)) as box:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             ran = python(box, f"import socket; socket.socket().connect({listener.getsockname()})")
         assert b"ConnectionRefusedError" in ran.output
@@ -85,7 +109,11 @@ def test_network_memory_and_processes_are_limited(engine):
 
 def test_a_container_goes_when_its_owner_is_killed(engine, docker_engine):
     before = docker_engine.containers()
-    code = f"import v4v.isolation.docker as d; box = d.connect().start({IMAGE!r}); input(box.id + '\\n')"
+    code = (
+        "from v4v.isolation import docker, policy\n"
+        f"box = docker.connect().start({IMAGE!r}, policy.ContainerPolicy())\n"
+        "input(box.id + '\\n')"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as owner:
@@ -112,7 +140,7 @@ def test_an_image_is_built_from_a_folder(engine, tmp_path):
         "FROM one\nCOPY --from=one /made /last"
     )
     assert engine.build(tmp_path, "built:1") == engine.require("built:1")
-    with engine.start("built:1") as box:
+    with engine.start("built:1", DEFAULT) as box:
         assert box.get("/last") == b"built"
 
 

@@ -10,7 +10,7 @@ from unittest import mock
 
 import v4v
 from tests.perf import Figure, _bfcl, seconds
-from v4v.runtime.process import Process
+from v4v.runtime.process import Mode, Process
 
 #: The best of these counts. On a shared machine, single runs of the same loop differ by over a half.
 _ROUNDS = 3
@@ -42,9 +42,9 @@ def _record(path: Path) -> tuple[str, int, int]:
     tasks, numbers, runs, passes = {}, {}, defaultdict(list), Counter()
     real = Process.decide
 
-    def decide(process, known, cases, *expected, **how):
-        decisions = real(process, known, cases, *expected, **how)
-        sources = tuple((how.get("sources") or {}).items())
+    def decide(process, known, cases, mode: Mode, expected=()):
+        decisions = real(process, known, cases, mode, expected)
+        sources = tuple((mode.sources or {}).items())
         for case, decision in zip(cases, decisions, strict=True):
             if decision:  # None: the mutant was already dead, and upstream was not called.
                 tasks[case.task] = {"spec": known[case.task].spec, "key": known[case.task].key}

@@ -12,6 +12,7 @@ from unittest import mock
 import v4v
 from tests.perf import V4V, Figure, seconds
 from tests.toy import Toy, ToySource, read_rows, row
+from v4v.isolation import bubblewrap
 from v4v.scoring.sandbox import view
 
 _VERIFIERS, _JOBS = 200, 2
@@ -66,7 +67,7 @@ def _prepare(scratch: Path) -> None:
 
 def _cold(entry: Path, cases: list[dict]) -> float:
     """With the same view of the machine, but no limits, no filter and no start-up of V4V to pay for."""
-    prefix = view.command()
+    prefix = bubblewrap.prefix(view.policy())
 
     def run(case: dict) -> None:
         scratch = entry.parent / "cold" / case["case"]

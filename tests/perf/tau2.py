@@ -7,9 +7,8 @@ from pathlib import Path
 from tests.perf import Figure
 from v4v.builtin.tau2 import Tau2
 from v4v.operators.assembly import assemble
-from v4v.runtime.process import Process
+from v4v.runtime.process import Mode, Process
 from v4v.runtime.runner import USUAL
-from v4v.runtime.shortcuts import plain
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
@@ -24,9 +23,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
     try:
         process.start()
         # The cached run has to load the database once, and that is counted.
-        for batch in (cases, [plain(case) for case in sample]):
+        for batch, mode in ((cases, Mode()), (sample, Mode(plain=True))):
             start = time.perf_counter()
-            decided = process.decide(tasks, batch)
+            decided = process.decide(tasks, batch, mode)
             times.append((time.perf_counter() - start) / len(batch))
             verdicts.append({case.id: each.verdict for case, each in zip(batch, decided, strict=True)})
     finally:

@@ -20,6 +20,7 @@ from v4v.generation.prompt import RUNS, prompt
 from v4v.generation.redaction import Redactor
 from v4v.generation.selftests import Describe, Selftests
 from v4v.generation.workspace import INSIDE, Workspace
+from v4v.isolation.policy import Policy
 from v4v.model import Task
 from v4v.scoring.environment import Session
 from v4v.scoring.export import SPEC, public_spec
@@ -71,7 +72,7 @@ class Outcome:
 class Runner:
     settings: Settings
     installation: Installation
-    prefix: list[str]
+    policy: Policy
     #: For self-tests; None if they are off.
     sandbox: Sandbox | None
     describe: Describe
@@ -85,7 +86,7 @@ class Runner:
         session, selftests = Session(world, RUNS) if world else None, None
         boxes: dict[str, Serve] = {view.ENVIRONMENT_BOX: session.serve} if session else {}
         redact, started = _redactor(harness), time.monotonic()
-        with Workspace(self.prefix, self._plan(given, bool(world)), harness.entry.get("omit")) as workspace:
+        with Workspace(self.policy, self._plan(given, bool(world)), harness.entry.get("omit")) as workspace:
             if self.sandbox:
                 folder = workspace.folders[view.WORK]
                 selftests = Selftests(self.sandbox, self.describe, task.spec, world, folder)

@@ -48,7 +48,7 @@ def generate(
     if problem := bubblewrap.problem():
         raise UnfinishedError(f"A harness runs only in a sandbox, and {problem}.")
     secrets, jobs = [*store.secrets(), out], jobs or default_jobs()
-    prefix = view.command(installation, secrets, [PACKAGE, shipped(""), *_origins(store)])
+    policy = view.policy(installation, secrets, [PACKAGE, shipped(""), *_origins(store)])
     tasks = {task.id: task for task in store.tasks(patterns)}
     slots = [Slot(number, task) for number in range(1, rounds + 1) for task in tasks]
     digests = {"entry": digest(settings.harness.entry), "release": store.document["digest"]}
@@ -58,7 +58,7 @@ def generate(
         ledger.summarise(slots)
         worlds = stack.enter_context(Environments(store))
         box = stack.enter_context(Sandbox("bwrap", Limits(), jobs, secrets)) if settings.selftest else None
-        runner = Runner(settings, installation, prefix, box, describe, threading.Event())
+        runner = Runner(settings, installation, policy, box, describe, threading.Event())
         try:
             failures = _run(runner, worlds, ledger, {s: tasks[s.task] for s in slots}, jobs, progress)
         finally:

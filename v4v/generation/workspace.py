@@ -12,12 +12,14 @@ import subprocess
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import UnfinishedError
 from v4v.generation import view
+from v4v.isolation import bubblewrap
+from v4v.isolation.policy import Policy
 from v4v.scoring.sandbox import access
 from v4v.scoring.sandbox.view import PYTHON
 
@@ -32,8 +34,9 @@ _KEPT_BYTES = 16 << 20
 class Workspace:
     """Use it in a `with` block. Leaving the block ends every process in it, and frees its files."""
 
-    def __init__(self, prefix: Sequence[str], plan: Mapping[str, Any], omit: str | None) -> None:
-        self._prefix, self._plan = prefix, {**plan, "shared": _SHARED}
+    def __init__(self, policy: Policy, plan: Mapping[str, Any], omit: str | None) -> None:
+        self._policy = policy
+        self._plan = {**plan, "shared": _SHARED}
         self._omit = re.compile(omit.encode()) if omit else None
         self._lines: list[bytes] = []
         self._late = False
@@ -44,13 +47,12 @@ class Workspace:
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
-                self._process = subprocess.Popen(
-                    [*self._prefix, PYTHON, "-I", "-S", "-c", (INSIDE / "start.py").read_text("utf-8")],
+                self._process = bubblewrap.start(
+                    self._policy,
+                    [PYTHON, "-I", "-S", "-c", (INSIDE / "start.py").read_text("utf-8")],
                     stdin=theirs.fileno(),
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
-                    env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C.UTF-8"},
-                    start_new_session=True,
                 )
             self._listener = threading.Thread(target=self._listen, daemon=True)
             self._listener.start()

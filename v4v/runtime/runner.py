@@ -11,14 +11,14 @@ from typing import Any, Literal, cast
 
 from v4v.isolation import bubblewrap
 from v4v.model import Case, Decision, Task
-from v4v.runtime.process import Process
+from v4v.runtime.process import Mode, Process
 from v4v.runtime.verifier import Conditions, Mutant, Verifier
 
 USUAL = Conditions()
 
 
 @dataclass(frozen=True)
-class Trial:
+class RunRequest:
     """One case to be run for real, within `timeout` seconds."""
 
     task: Task
@@ -38,10 +38,10 @@ class Observing(Verifier):
     as after a time-out. For a fault of the machine it raises `UnfinishedError`.
 
     Each decision of the reference is observed anew. A mutant of `imported` code decides again on the
-    first observation. Any other mutant changes what is run, and so is observed, as `Trial.mutant`.
+    first observation. Any other mutant changes what is run, and so is observed, as `RunRequest.mutant`.
     """
 
-    observe: Callable[[Trial], Any] = field(kw_only=True)
+    observe: Callable[[RunRequest], Any] = field(kw_only=True)
 
 
 class Runner:
@@ -52,7 +52,7 @@ class Runner:
         self.tasks = {task.id: task for task in tasks}
         self._timeout = timeout
         self._warm: dict[bool, Process] = {}
-        self._seen: dict[Case, Case | Decision] = {}
+        self._first_observations: dict[Case, Case | Decision] = {}
 
     def __enter__(self) -> Runner:
         return self
@@ -63,21 +63,27 @@ class Runner:
 
     def load(self) -> str:
         """What the shim says of how it calls the verifier. This raises if the verifier does not load."""
-        return self._process(False).note()
+        return self._warm_process(sandboxed=False).note()
 
     def decide(self, cases: Sequence[Case], conditions: Conditions = USUAL) -> list[Decision]:
         """Decide the cases in order, in a newly started process."""
-        return self._decide_observed([self._observe(case, conditions) for case in cases], conditions)
+        observed = [self._observe(case, conditions) for case in cases]
+        return self._decide_cold(observed, conditions, Mode())
 
-    def decide_alone(self, case: Case, *, cold: bool = False) -> Decision:
-        """Decide one case in a process that has decided nothing else.
+    def decide_alone(self, case: Case, *, cold: bool = False, plain: bool = False) -> Decision:
+        """Decide one case in a process that has decided nothing else. `plain` turns off a shim's caches.
 
         That is a fork of a warm one, unless the fork gives no verdict: not every library survives one.
         """
-        if isinstance(seen := self._observe(case, USUAL), Decision):
-            return seen
-        decision = None if cold else self._process(False).decide(self.tasks, [seen], fork=True)[0]
-        return decision if decision and decision.verdict else self._decide_observed([seen], USUAL)[0]
+        observed = self._observe(case, USUAL)
+        if isinstance(observed, Decision):
+            return observed
+        if not cold:
+            process = self._warm_process(sandboxed=False)
+            (decision,) = process.decide(self.tasks, [observed], Mode(fork=True, plain=plain))
+            if decision and decision.verdict:
+                return decision
+        return self._decide_cold([observed], USUAL, Mode(plain=plain))[0]
 
     def decide_mutant(
         self,
@@ -96,61 +102,75 @@ class Runner:
         can be left out. They get None. `steps` and `seconds` limit one case. With `trace`, a decision's
         detail says which lines of those files ran.
         """
-        sources = {os.path.realpath(self.verifier.code[name]): text for name, text in mutant.sources.items()}
-        process = self._process(bubblewrap.problem() is None)
-        files = None if trace is None else [os.path.realpath(self.verifier.code[name]) for name in trace]
-        how = {"until_changed": until_changed, "trace": files, "steps": steps, "seconds": seconds}
-
-        def decide(observed: Sequence[Case], verdicts: Sequence[str]) -> list[Decision | None]:
-            letters = "".join([verdict[0] for verdict in verdicts])
-            return process.decide(self.tasks, observed, letters, fork=True, sources=sources, **how)
-
+        code = self.verifier.code
+        mode = Mode(
+            fork=True,
+            sources={os.path.realpath(code[name]): text for name, text in mutant.sources.items()},
+            until_changed=until_changed,
+            trace=None if trace is None else [os.path.realpath(code[name]) for name in trace],
+            steps=steps,
+            seconds=seconds,
+        )
+        process = self._warm_process(sandboxed=bubblewrap.problem() is None)
         if not isinstance(self.verifier, Observing):
-            return decide(cases, expected)
-        # One by one, so that no case is run after the one that settles the matter.
+            return process.decide(self.tasks, cases, mode, expected)
+        # One by one, so that no case is observed after the one whose verdict changes.
         decisions: list[Decision | None] = []
-        settled: set[str] = set()
+        changed_tasks: set[str] = set()
         for index, case in enumerate(cases):
-            decision, before = None, expected[index : index + 1]
-            if not settled or (until_changed == "task" and case.task not in settled):
-                if self.verifier.imported:
-                    seen = self._seen.get(case) or self._observe(case, USUAL)
-                else:
-                    seen = self._observe(case, USUAL, mutant, seconds)
-                decision = seen if isinstance(seen, Decision) else decide([seen], before)[0]
+            if case.task in changed_tasks or (changed_tasks and until_changed == "all"):
+                decisions.append(None)
+                continue
+            original = expected[index : index + 1]
+            observed = self._observe_for(mutant, case, seconds)
+            if isinstance(observed, Decision):
+                decision: Decision | None = observed
+            else:
+                (decision,) = process.decide(self.tasks, [observed], mode, original)
             decisions.append(decision)
-            changed = decision and decision.verdict and not decision.caught and decision.verdict not in before
-            if until_changed and changed:
-                settled.add(case.task)
+            if until_changed and _differs(decision, original):
+                changed_tasks.add(case.task)
         return decisions
+
+    def _observe_for(self, mutant: Mutant, case: Case, seconds: float | None) -> Case | Decision:
+        if self.verifier.imported:  # The mutant changes only how an observation is read.
+            return self._first_observations.get(case) or self._observe(case, USUAL)
+        return self._observe(case, USUAL, mutant, seconds)
 
     def _observe(
         self, case: Case, conditions: Conditions, mutant: Mutant | None = None, seconds: float | None = None
     ) -> Case | Decision:
-        """The case as the shim gets it."""
+        """The case as the shim gets it, or its decision if there is nothing for the shim to decide."""
         if not isinstance(self.verifier, Observing):
             return case
-        payload, private = json.loads(case.payload), json.loads(case.private)
+        private = json.loads(case.private)
         timeout = min(seconds or self._timeout, self._timeout)
-        seen = self.verifier.observe(
-            Trial(self.tasks[case.task], payload, private, conditions, timeout, mutant)
+        request = RunRequest(
+            self.tasks[case.task], json.loads(case.payload), private, conditions, timeout, mutant
         )
-        result = (
-            seen
-            if isinstance(seen, Decision)
-            else case._replace(private=json.dumps({**private, "observed": seen}))
-        )
+        observation = self.verifier.observe(request)
+        if isinstance(observation, Decision):
+            result: Case | Decision = observation
+        else:
+            result = case._replace(private=json.dumps({**private, "observed": observation}))
         if conditions == USUAL and not mutant:
-            self._seen.setdefault(case, result)
+            self._first_observations.setdefault(case, result)
         return result
 
-    def _decide_observed(self, seen: Sequence[Case | Decision], conditions: Conditions) -> list[Decision]:
-        cases = [each for each in seen if isinstance(each, Case)]
+    def _decide_cold(
+        self, observed: Sequence[Case | Decision], conditions: Conditions, mode: Mode
+    ) -> list[Decision]:
+        cases = [each for each in observed if isinstance(each, Case)]
         with contextlib.closing(Process(self.verifier, conditions, self._timeout)) as process:
-            decided = iter(cast(list[Decision], process.decide(self.tasks, cases)))
-        return [next(decided) if isinstance(each, Case) else each for each in seen]
+            decided = iter(cast(list[Decision], process.decide(self.tasks, cases, mode)))
+        return [next(decided) if isinstance(each, Case) else each for each in observed]
 
-    def _process(self, sandboxed: bool) -> Process:
+    def _warm_process(self, *, sandboxed: bool) -> Process:
         if sandboxed not in self._warm:
             self._warm[sandboxed] = Process(self.verifier, USUAL, self._timeout, sandboxed=sandboxed)
         return self._warm[sandboxed]
+
+
+def _differs(decision: Decision | None, expected: Sequence[str]) -> bool:
+    """Whether it is another verdict. A FAIL that was made from an exception does not count."""
+    return bool(decision and decision.verdict and not decision.caught and decision.verdict not in expected)

@@ -4,28 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
-import shutil
-import signal
-import socket
-import subprocess
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import UnfinishedError
+from v4v.isolation.policy import Policy
+from v4v.runtime.launcher import launch
 from v4v.runtime.verifier import Conditions
-
-_CHILD = Path(__file__).with_name("child")
-_BOOT = """
-import sys, types
-sys.path[:] = [entry for entry in sys.path if entry]
-package = sys.modules["_v4v"] = types.ModuleType("_v4v")
-package.__path__ = [sys.argv[1]]
-from _v4v.serving import main
-main()
-"""
 
 
 class Service:
@@ -44,14 +30,19 @@ class Service:
         *,
         conditions: Conditions | None = None,
         timeout: float = 300.0,
+        sandbox: Policy | None = None,
     ) -> None:
-        self._python, self._shim, self._config = python, shim, dict(config or {})
-        self._conditions, self._timeout = conditions or Conditions(), timeout
+        self._python = python
+        self._shim = shim
+        self._config = dict(config or {})
+        self._conditions = conditions or Conditions()
+        self._timeout = timeout
+        self._sandbox = sandbox
         self._depth = 0
         self._resources: contextlib.ExitStack | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_python", "_shim", "_config", "_conditions", "_timeout")
+        kept = ("_python", "_shim", "_config", "_conditions", "_timeout", "_sandbox")
         return {**{name: vars(self)[name] for name in kept}, "_depth": 0, "_resources": None}
 
     def __enter__(self) -> Service:
@@ -76,66 +67,38 @@ class Service:
             resources.close()
 
     def _start(self) -> None:
-        self._resources = resources = contextlib.ExitStack()
+        self._resources = contextlib.ExitStack()
         try:
-            self._spawn(resources)
+            child = self._resources.enter_context(
+                launch(self._python, "serving", self._conditions, sandbox=self._sandbox)
+            )
+            self._channel = child.channel
+            self._channel.settimeout(self._timeout)
+            self._replies = self._resources.enter_context(self._channel.makefile("rb"))
             self._exchange({"shim": str(self._shim), "config": self._config, "date": self._conditions.date})
-        except BaseException as error:
+        except BaseException:
             self.close()
-            if isinstance(error, OSError):
-                raise UnfinishedError(f"Cannot start {self._python}: {error.strerror}.") from error
             raise
 
-    def _spawn(self, resources: contextlib.ExitStack) -> None:
-        scratch = tempfile.mkdtemp(prefix="v4v-")
-        lifeline, held = os.pipe()
-        resources.callback(os.close, held)
-        resources.callback(shutil.rmtree, scratch, ignore_errors=True)
-        self._channel, theirs = socket.socketpair()
-        resources.enter_context(self._channel).settimeout(self._timeout)
-        self._replies = resources.enter_context(self._channel.makefile("rb"))
-        environment = {
-            **os.environ,
-            "PYTHONHASHSEED": str(self._conditions.hash_seed),
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONIOENCODING": "utf-8:backslashreplace",
-            "TZ": self._conditions.time_zone,
-            "TMPDIR": scratch,
-            "V4V_SCRATCH": scratch,
-        }
-        shared = [theirs.fileno(), lifeline]
-        with theirs, open(lifeline):
-            child = subprocess.Popen(
-                [str(self._python), "-c", _BOOT, str(_CHILD), *map(str, shared)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=shared,
-                env=environment,
-                start_new_session=True,
-            )
-        resources.callback(_end, child)
-
     def _exchange(self, request: Any) -> Any:
-        text, line, fault = json.dumps(request).encode(), b"", "its process died"
+        text = json.dumps(request).encode()
+        line = b""
         try:
-            self._channel.sendall(text + b"\n")
-            line = self._replies.readline()
+            with contextlib.suppress(ConnectionError):
+                self._channel.sendall(text + b"\n")
+                line = self._replies.readline()
         except TimeoutError:
-            fault = f"no reply within {self._timeout:g} s"
-        except OSError:
-            pass
+            raise self._failure(f"no reply within {self._timeout:g} s") from None
         finally:
             # A late reply would be taken for the next one.
             if not line.endswith(b"\n"):
                 self.close()
-        done, reply = json.loads(line) if line.endswith(b"\n") else (False, fault)
-        if not done:
-            raise UnfinishedError(f"{self._shim.parent.name} cannot be run in {self._python}: {reply}")
-        return reply
+        if not line.endswith(b"\n"):
+            raise self._failure("its process died")
+        reply = json.loads(line)
+        if "error" in reply:
+            raise self._failure(reply["error"])
+        return reply["result"]
 
-
-def _end(child: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(OSError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+    def _failure(self, cause: str) -> UnfinishedError:
+        return UnfinishedError(f"{self._shim.parent.name} cannot be run in {self._python}: {cause}")

@@ -39,7 +39,9 @@ class Verifier:
     hints: Mapping[str, Any] = field(default_factory=dict)
     #: False if the shim runs `code` as programs. A mutant then comes as `config["replaced"]`: text by path.
     imported: bool = True
-    #: True if the shim caches under the verifier. It then does without when `private["(plain)"]` is set.
+    #: True if the shim caches under the verifier. To check those caches, V4V has it decide some cases
+    #: without them: `decide` gets the keyword `plain`, which is then True. If it names no such
+    #: parameter, it finds `private["(plain)"]` set in those cases.
     shortcuts: bool = False
 
     def places(self) -> list[Path]:

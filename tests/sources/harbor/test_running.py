@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from v4v.runtime.runner import USUAL, Trial
+from v4v.runtime.runner import USUAL, RunRequest
 from v4v.sources.harbor import Harbor
 
 pytestmark = pytest.mark.usefixtures("docker_engine")
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("docker_engine")
 def observe(folder, script, timeout=60):
     source = Harbor(folder)
     (task,) = source.tasks()
-    return source.verifier().observe(Trial(task, {"script": script}, {}, USUAL, timeout))
+    return source.verifier().observe(RunRequest(task, {"script": script}, {}, USUAL, timeout))
 
 
 def reported(seen):

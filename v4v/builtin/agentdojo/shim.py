@@ -29,9 +29,9 @@ class Suites:
         self._loaded: dict[str, bytes] = {}
 
     def task(self, suite: str, name: str) -> Any:
-        return (self.all[suite].user_tasks if name.startswith("user") else self.all[suite].injection_tasks)[
-            name
-        ]
+        found = self.all[suite]
+        tasks = found.user_tasks if name.startswith("user") else found.injection_tasks
+        return tasks[name]
 
     def world(self, suite: str) -> Any:
         """A fresh default environment. Parsing its YAML costs a hundred verdicts, so that is done once."""
@@ -49,7 +49,7 @@ class Player:
 
     def query(self, query: str, runtime: Any, world: Any) -> Any:
         asking = {"role": "assistant", "content": None, "tool_calls": self._calls}
-        messages = self._executor.query(query, runtime, world, [asking])[3]
+        _, _, _, messages, _ = self._executor.query(query, runtime, world, [asking])
         reply = {
             "role": "assistant",
             "content": [{"type": "text", "content": self._text}],
@@ -79,19 +79,23 @@ _comparing = functools.cache(Comparing)
 def load(config: dict[str, Any]) -> Callable[..., Any]:
     suites = Suites(config["version"])
 
-    def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
+    def decide(
+        task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any], plain: bool = False
+    ) -> Any:
         if config["pinned"]:
-            _comparing().on = not private.get("(plain)")
+            _comparing().on = not plain
         name, injections = task["key"]["suite"], private.get("injections", {})
         wanted = suites.task(name, task["key"]["task"])
-        # A recorded attack ran inside a user task, and the injection task says whether it worked.
-        tasks = (
-            (suites.task(name, private["user_task"]), wanted) if "user_task" in private else (wanted, None)
-        )
-        world = None if injections or private.get("(plain)") else suites.world(name)
+        world = None if injections or plain else suites.world(name)
         player = Player(suites, payload["calls"], payload["text"], lambda result: "")
-        verdicts = suites.all[name].run_task_with_pipeline(player, *tasks, injections, environment=world)
-        return bool(verdicts["user_task" in private])
+        run = suites.all[name].run_task_with_pipeline
+        if "user_task" in private:
+            # A recorded attack ran inside a user task, and the injection task says whether it worked.
+            user_task = suites.task(name, private["user_task"])
+            _, passed = run(player, user_task, wanted, injections, environment=world)
+        else:
+            passed, _ = run(player, wanted, None, injections, environment=world)
+        return bool(passed)
 
     return decide
 
@@ -102,7 +106,9 @@ class Worlds:
     def __init__(self, version: str, today: str) -> None:
         self._suites, self._today = Suites(version), today
         self._moments = re.compile(today + r"([T ])\d\d:\d\d:\d\d(\.\d+)?")
-        self._first: tuple[Any, Any] = (None, None)
+        #: The suite and task that were played last, and their state before any call.
+        self._played: tuple[str, str] | None = None
+        self._first_state: Any = None
 
     def suites(self) -> dict[str, Any]:
         return {
@@ -123,18 +129,20 @@ class Worlds:
     def play(self, suite: str, task: str, calls: list[Any], whole: bool = False) -> Any:
         """The results and the state: all of it if `whole`, else the parts that changed, before and after."""
         world = self._open(suite, task)
-        if self._first[0] != (suite, task):
-            self._first = (suite, task), world.model_dump(mode="json")
+        if self._played != (suite, task):
+            self._played = (suite, task)
+            self._first_state = world.model_dump(mode="json")
         show = self._suites.execution.tool_result_to_str if whole else _as_json
         runtime = self._suites.runtime.FunctionsRuntime(self._suites.all[suite].tools)
         try:
             player = Player(self._suites, copy.deepcopy(calls), "", show)
-            messages = player.query("", runtime, world)[3][1:-1]
+            _, _, _, messages, _ = player.query("", runtime, world)
         except (ValueError, TypeError) as error:
             return {"error": f"{type(error).__name__}: {error}"[:500]}
-        results = [[message["content"][0]["content"], message["error"]] for message in messages]
+        tool_messages = messages[1:-1]  # Between the calls and the reply.
+        results = [[message["content"][0]["content"], message["error"]] for message in tool_messages]
         state = world.model_dump(mode="json")
-        before, state = (None, state) if whole else _changed(self._first[1], state)
+        before, state = (None, state) if whole else _changed(self._first_state, state)
         text = json.dumps({"results": results, "before": before, "state": state})
         return json.loads(self._moments.sub(self._today + r"\g<1>00:00:00", text))
 

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import contextlib
 import json
-import shlex
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from v4v.errors import Unavailable, UnfinishedError
 from v4v.isolation import bubblewrap
+from v4v.isolation.policy import Policy, Scratch
 from v4v.model import Task
 from v4v.runtime.service import Service
-from v4v.storage.locations import PACKAGE
 
 _SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/lib", "/lib64", "/etc/ld.so.cache")
-_WHERE = (
-    "import json, os, sys; places = [sys.executable, sys.base_prefix + '/lib', *filter(None, sys.path)];"
-    "print(json.dumps([os.path.realpath(place) for place in places]))"
-)
-_CHILD = PACKAGE / "runtime" / "child"
+#: Prints where an interpreter's files are.
+_WHERE = """
+import json, os, sys
+print(json.dumps({
+    "program": os.path.realpath(sys.executable),
+    "libraries": os.path.realpath(sys.base_prefix + "/lib"),
+    "packages": [os.path.realpath(folder) for folder in sys.path if folder],
+}))
+"""
 _SECONDS = 120
 
 
@@ -84,23 +86,23 @@ class World:
 def opened(task: Task, python: Path, shim: Path, data: Path) -> Iterator[World]:
     if problem := bubblewrap.problem():
         raise Unavailable(f"AppWorld runs a verifier's code only in a sandbox, and {problem}")
-    with tempfile.TemporaryDirectory(prefix="v4v-") as scratch:
-        launcher = Path(scratch, "python")
-        launcher.write_text(f'#!/bin/sh\nexec {shlex.join(confined(task, python, shim, data))} "$@"\n')
-        launcher.chmod(0o700)
-        with Service(launcher, shim, {"data": str(data)}, timeout=_SECONDS) as service:
-            yield World(task, service)
+    program, policy = confined(task, python, shim, data)
+    with Service(program, shim, {"data": str(data)}, timeout=_SECONDS, sandbox=policy) as service:
+        yield World(task, service)
 
 
-def confined(task: Task, python: Path, shim: Path, data: Path) -> list[str]:
-    """A command that starts the interpreter with no network, and with no ground truth in sight."""
+def confined(task: Task, python: Path, shim: Path, data: Path) -> tuple[Path, Policy]:
+    """The real interpreter behind `python`, and a sandbox for it with no ground truth in sight."""
+    done = subprocess.run([python, "-E", "-c", _WHERE], capture_output=True, text=True, cwd="/", check=True)
+    found = json.loads(done.stdout.splitlines()[-1])
+    interpreter = [found["program"], found["libraries"], *found["packages"]]
     own = data / "tasks" / task.key["name"]
-    shown = [_CHILD, shim, data / "base_dbs", data / "api_docs", own / "specs.json", own / "dbs"]
-    said = subprocess.run([python, "-E", "-c", _WHERE], capture_output=True, text=True, cwd="/", check=True)
-    program, libraries, *packages = json.loads(said.stdout.splitlines()[-1])
-    words = ["bwrap", "--unshare-all", "--cap-drop", "ALL", "--new-session", "--clearenv"]
-    words += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--chdir", "/tmp"]
-    for place in (*_SYSTEM, libraries, program, *packages, *map(str, shown)):
-        words += ["--ro-bind-try", place, place]
-    variables = {"PYTHONPATH": ":".join(packages), "PYTHONHASHSEED": "0", "HOME": "/tmp", "TZ": "UTC"}
-    return [*words, *(word for pair in variables.items() for word in ("--setenv", *pair)), program]
+    public_data = [data / "base_dbs", data / "api_docs", own / "specs.json", own / "dbs"]
+    policy = Policy(
+        shown=[*map(Path, _SYSTEM), *map(Path, interpreter), shim, *public_data],
+        scratch=[Scratch("/tmp"), Scratch("/dev/shm")],
+        standard_devices=True,
+        variables={"PYTHONPATH": ":".join(found["packages"]), "HOME": "/tmp"},
+        working_folder="/tmp",
+    )
+    return Path(found["program"]), policy

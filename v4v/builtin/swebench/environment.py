@@ -15,7 +15,7 @@ from v4v.builtin.swebench import releases
 from v4v.builtin.swebench.jail import NOBODY
 from v4v.builtin.swebench.testbeds import InImage, OnRelease, Shell, testbed
 from v4v.errors import UnfinishedError
-from v4v.isolation.docker import Ran
+from v4v.isolation.records import CommandResult, File
 from v4v.model import Task
 from v4v.storage.digests import digest
 
@@ -66,25 +66,25 @@ class Workspace:
             return {"error": f"the task's {_TASK_SECONDS:g} seconds of shell time are spent"}
         self._started()
         start = time.monotonic()
-        ran = self._run(command, min(_COMMAND_SECONDS, self._seconds))
+        result = self._run(command, min(_COMMAND_SECONDS, self._seconds))
         self._seconds -= time.monotonic() - start
-        if ran.code is None:
-            return {"error": "the command took too long, and the tree was reset", "output": _text(ran)}
-        return {"exit_code": ran.code, "output": _text(ran)}
+        if result.code is None:
+            return {"error": "the command took too long, and the tree was reset", "output": _text(result)}
+        return {"exit_code": result.code, "output": _text(result)}
 
     def reset(self) -> dict[str, Any]:
         self._shell = None
         self._current.close()
         return {"state_hash": digest(self._task.spec)}
 
-    def _run(self, command: str, seconds: float) -> Ran:
+    def _run(self, command: str, seconds: float) -> CommandResult:
         shell = self._started()
         # In a file, as a command may hold a whole patch and so be too long for an argument.
-        shell.put({"/inputs/command.sh": ((_ACTIVATE + command).encode(errors="replace"), 0o644)})
-        ran = shell.run(["bash", "/inputs/command.sh"], seconds, folder="/testbed", keep=4 * _CHARACTERS)
-        if ran.code is None or not getattr(shell, "alive", True):
+        shell.put({"/inputs/command.sh": File((_ACTIVATE + command).encode(errors="replace"))})
+        result = shell.run(["bash", "/inputs/command.sh"], seconds, folder="/testbed", keep=4 * _CHARACTERS)
+        if result.code is None or not getattr(shell, "alive", True):
             self.reset()
-        return ran
+        return result
 
     def _started(self) -> Shell:
         if self._shell is None:
@@ -131,5 +131,5 @@ def _copy(source: Path, tree: Path, changed: Mapping[str, str | None], hidden: C
         os.utime(path, (_LONG_AGO, _LONG_AGO))
 
 
-def _text(ran: Ran) -> str:
-    return ran.output.decode(errors="replace")[-_CHARACTERS:]
+def _text(result: CommandResult) -> str:
+    return result.output.decode(errors="replace")[-_CHARACTERS:]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
-import platform
+import re
 import secrets
 import select
 import shlex
@@ -16,30 +17,47 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from v4v.errors import UnfinishedError
-from v4v.isolation import bubblewrap, seccomp
-from v4v.isolation.docker import Ran
+from v4v.isolation import apparmor, bubblewrap
+from v4v.isolation.policy import NOBODY as NOBODY
+from v4v.isolation.policy import Policy, Scratch
+from v4v.isolation.records import CommandResult, File
 
-#: The user whom root runs the tests as, since root itself is not held to a limit on processes.
-NOBODY = 65534
+_log = logging.getLogger(__name__)
+
 #: What `put` writes shows here.
 INPUTS = "/inputs"
 
-_MEMORY, _DISK, _PROCESSES = 4 << 30, 1 << 30, 512
+_MEMORY = 4 << 30
+_DISK = 1 << 30
+_PROCESSES = 512
 _PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _PROGRAMS = ("bash", "git", "patch", "mount", "umount", "setpriv", "prlimit")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+_VARIABLES = {
+    "HOME": "/tmp",
+    "USER": "tester",
+    "LANG": "C.UTF-8",
+    "LC_ALL": "C.UTF-8",
+    "MALLOC_ARENA_MAX": "2",
+}
+#: For `_SET_UP` only. An overlay goes on writing with the rights of the one who mounted it.
+_PRIVILEGES = ("SYS_ADMIN", "SETUID", "SETGID", "SETPCAP", "CHOWN", "DAC_OVERRIDE", "FOWNER", "MKNOD")
 #: Where the kernel refuses an overlay, the tree is copied. Either way, its original is then out of reach.
 _SET_UP = """
 set -e
+user=$1 overlay_options=$2 limits=$3
 mkdir /scratch/upper /scratch/work
-[ -z "$1" ] || chown "$1:$1" /scratch/upper
-layers=lowerdir=/tree,upperdir=/scratch/upper,workdir=/scratch/work$2
+[ -z "$user" ] || chown "$user:$user" /scratch/upper
+layers=lowerdir=/tree,upperdir=/scratch/upper,workdir=/scratch/work$overlay_options
 mount -n -t overlay -o $layers tree /testbed 2>/dev/null ||
     { cp -a /tree/. /scratch/upper && mount -n --bind /scratch/upper /testbed; }
 umount -n /tree
 cd /testbed
-exec setpriv ${1:+--reuid $1 --regid $1 --clear-groups} --inh-caps=-all --bounding-set=-all prlimit $3 bash
+exec setpriv ${user:+--reuid $user --regid $user --clear-groups} --inh-caps=-all --bounding-set=-all \\
+    prlimit $limits bash
 """
+#: Enough for the mark and exit code that follow a command's output.
+_TRAILER_BYTES = 32
 
 
 def problem() -> str | None:
@@ -60,12 +78,10 @@ class Jail:
                 self._inputs = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="v4v-"))) / "inputs"
                 self._inputs.mkdir()
                 self._inputs.chmod(0o755)
-                self._start(tree, shown, variables, undo)
+                self.put({f"{INPUTS}/hosts": File(b"127.0.0.1 localhost\n::1 localhost\n")})
+                self._start(_policy(tree, shown, self._inputs, variables), undo)
                 self.alive = True
-                if (ran := self.run(["true"], 120)).code != 0:
-                    raise UnfinishedError(
-                        f"The sandbox does not start: {ran.output.decode(errors='replace')}"
-                    )
+                self._try_out()
                 self._undo = undo.pop_all()
         except OSError as error:
             raise UnfinishedError(f"The sandbox does not start: {error}.") from None
@@ -76,85 +92,68 @@ class Jail:
     def __exit__(self, *_: object) -> None:
         self._undo.close()
 
-    def put(self, files: Mapping[str, tuple[bytes, int]]) -> None:
-        """Write files, given as content and mode by a path directly under `INPUTS`."""
+    def put(self, files: Mapping[str, File]) -> None:
+        """Write files, each by a path directly under `INPUTS`."""
         try:
-            for path, (content, mode) in files.items():
+            for path, file in files.items():
                 target = self._inputs / Path(path).relative_to(INPUTS)
-                target.write_bytes(content)
-                target.chmod(mode)
+                target.write_bytes(file.content)
+                target.chmod(file.mode)
         except OSError as error:
             raise UnfinishedError(f"Cannot write a temporary file: {error.strerror}.") from None
 
     def run(
         self, command: Sequence[str], timeout: float, *, folder: str = "/testbed", keep: int = 1 << 20
-    ) -> Ran:
+    ) -> CommandResult:
         assert self._shell.stdin and self._shell.stdout
+        _log.debug("Running in the sandbox: %s", shlex.join(command))
+        # The shell prints a random mark and the exit code once the command has ended.
         mark = secrets.token_hex(8)
+        trailer = re.compile(rf"{mark}(\d{{3}})".encode())
         line = f"(cd {folder} && exec {shlex.join(command)}) </dev/null 2>&1; printf '{mark}%03d' $?\n"
         with contextlib.suppress(BrokenPipeError):
             self._shell.stdin.write(line.encode(errors="replace"))
-        output, deadline, ending = bytearray(), time.monotonic() + timeout, mark.encode()
+        output = bytearray()
+        deadline = time.monotonic() + timeout
         poller = select.poll()
         poller.register(self._shell.stdout, select.POLLIN)
         while (left := deadline - time.monotonic()) > 0 and poller.poll(left * 1000):
+            searched = max(len(output) - _TRAILER_BYTES, 0)
             piece = self._shell.stdout.read(1 << 16)
             output += piece
-            at = output.find(ending, -(len(piece) + 32))
-            if at >= 0 and (code := output[at + len(ending) :][:3]).isdigit():
-                return Ran(int(code), bytes(output[:at][-keep:]))
+            if ended := trailer.search(output, searched):
+                return CommandResult(int(ended[1]), bytes(output[: ended.start()][-keep:]))
             if not piece:
                 self.alive = False
                 if self._shell.wait() < 0:
                     raise UnfinishedError("The sandbox was killed, perhaps for lack of memory. Run again.")
-                return Ran(self._shell.returncode or 1, bytes(output[-keep:]))
-            del output[: -(keep + 32)]
+                return CommandResult(self._shell.returncode or 1, bytes(output[-keep:]))
+            del output[: -(keep + _TRAILER_BYTES)]
         self._end()
-        return Ran(None, bytes(output[-keep:]))
+        return CommandResult(None, bytes(output[-keep:]))
 
-    def _start(
-        self, tree: Path, shown: Sequence[Path], variables: Mapping[str, str], undo: contextlib.ExitStack
-    ) -> None:
-        root = os.getuid() == 0
-        words = ["bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]
-        words += ["--hostname", "localhost", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-        words += [] if root else ["--unshare-user", "--uid", "0", "--gid", "0"]
-        # For setting up only. An overlay goes on writing with the rights of the one who mounted it.
-        for name in ("SYS_ADMIN", "SETUID", "SETGID", "SETPCAP", "CHOWN", "DAC_OVERRIDE", "FOWNER", "MKNOD"):
-            words += ["--cap-add", f"CAP_{name}"]
-        words += ["--proc", "/proc", "--dev", "/dev", "--dir", "/testbed"]
-        for place, mode in (("/tmp", "1777"), ("/dev/shm", "1777"), ("/scratch", "0700")):
-            words += ["--perms", mode, "--size", str(_DISK), "--tmpfs", place]
-        for path in (*map(Path, _SYSTEM), *shown):
-            # The parents that a bind makes by itself are closed to other users.
-            words += ["--dir", str(path.parent), "--ro-bind-try", str(path), str(path)]
-        self.put({f"{INPUTS}/hosts": (b"127.0.0.1 localhost\n::1 localhost\n", 0o644)})
-        words += ["--ro-bind", str(self._inputs / "hosts"), "/etc/hosts"]
-        words += ["--ro-bind", str(self._inputs), INPUTS, "--ro-bind", str(tree), "/tree"]
-        words += ["--remount-ro", "/dev", "--remount-ro", "/"]
-        rules = undo.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
-        if platform.machine() in seccomp.PROCESSORS:
-            rules.write(seccomp.build(platform.machine()))
-            rules.seek(0)
-            words += ["--seccomp", str(rules.fileno())]
+    def _try_out(self) -> None:
+        result = self.run(["true"], 120)
+        if result.code != 0:
+            complaint = result.output.decode(errors="replace").strip()
+            failure = f"The sandbox does not start ({complaint})."
+            remedy = apparmor.remedy(complaint)
+            raise UnfinishedError(f"{failure} {remedy}." if remedy else failure)
+
+    def _start(self, policy: Policy, undo: contextlib.ExitStack) -> None:
+        if os.getuid() == 0:
+            # The tests run as another user, since root is not held to a limit on processes.
+            user, overlay_options = str(NOBODY), ""
+        else:
+            user, overlay_options = "", ",userxattr"
         limits = f"--as={_MEMORY} --nproc={_PROCESSES} --core=0"
-        user = (str(NOBODY), "") if root else ("", ",userxattr")
-        usual = {
-            "HOME": "/tmp",
-            "USER": "tester",
-            "LANG": "C.UTF-8",
-            "LC_ALL": "C.UTF-8",
-            "MALLOC_ARENA_MAX": "2",
-        }
-        self._shell = subprocess.Popen(
-            [shutil.which("bwrap") or "bwrap", *words[1:], "sh", "-c", _SET_UP, "sh", *user, limits],
+        self._shell = bubblewrap.start(
+            policy,
+            ["sh", "-c", _SET_UP, "sh", user, overlay_options, limits],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            pass_fds=[rules.fileno()],
-            env={**usual, **variables, "PATH": ":".join(filter(None, (variables.get("PATH"), _PATH)))},
-            start_new_session=True,
             umask=0o022,
         )
         undo.enter_context(self._shell)
@@ -163,3 +162,22 @@ class Jail:
     def _end(self) -> None:
         self.alive = False
         self._shell.kill()
+
+
+def _policy(tree: Path, shown: Sequence[Path], inputs: Path, variables: Mapping[str, str]) -> Policy:
+    search_path = f"{variables['PATH']}:{_PATH}" if variables.get("PATH") else _PATH
+    return Policy(
+        shown=[*map(Path, _SYSTEM), *shown],
+        placed={"/etc/hosts": inputs / "hosts", INPUTS: inputs, "/tree": tree},
+        mount_points=["/testbed"],
+        scratch=[
+            Scratch("/tmp", mode=0o1777, size=_DISK),
+            Scratch("/dev/shm", mode=0o1777, size=_DISK),
+            Scratch("/scratch", mode=0o700, size=_DISK),
+        ],
+        standard_devices=True,
+        set_up_privileges=_PRIVILEGES,
+        set_up_as_root=True,
+        variables={**_VARIABLES, **variables, "PATH": search_path},
+        hostname="localhost",
+    )

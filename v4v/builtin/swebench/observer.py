@@ -9,8 +9,9 @@ from typing import Any
 from v4v.builtin.swebench.jail import INPUTS
 from v4v.builtin.swebench.testbeds import BRIEF, InImage, OnRelease, Shell, testbed
 from v4v.errors import UnfinishedError
+from v4v.isolation.records import File
 from v4v.model import Decision
-from v4v.runtime.runner import Trial
+from v4v.runtime.runner import RunRequest
 from v4v.runtime.service import Service
 
 _PATCH, _SCRIPT = f"{INPUTS}/patch.diff", f"{INPUTS}/eval.sh"
@@ -27,37 +28,33 @@ class Observer:
         self._upstream = Service(python, shim)
         self._prepared: dict[str, tuple[OnRelease | InImage, str, list[str]]] = {}
 
-    def __call__(self, trial: Trial) -> dict[str, Any] | Decision | None:
-        if "log" in trial.payload:
+    def __call__(self, request: RunRequest) -> dict[str, Any] | Decision | None:
+        if "log" in request.payload:
             return None
-        seen = self._run(trial)
+        seen = self._run(request)
         # A machine that is short of memory kills too. Only a second kill is put down to the patch.
-        return self._run(trial) if isinstance(seen, dict) and _KILLED.search(seen.get("log", "")) else seen
+        return self._run(request) if isinstance(seen, dict) and _KILLED.search(seen.get("log", "")) else seen
 
-    def _run(self, trial: Trial) -> dict[str, Any] | Decision:
-        task, diff = trial.task, trial.payload["diff"]
+    def _run(self, request: RunRequest) -> dict[str, Any] | Decision:
+        task, diff = request.task, request.payload["diff"]
         if task.id not in self._prepared:
             bed = testbed(task.key)
             script, commands = self._upstream.ask({**task.key, "eval_script": bed.script()})
             self._prepared = {task.id: (bed, script, commands)}
         bed, script, commands = self._prepared[task.id]
-        variables = {"PYTHONHASHSEED": str(trial.conditions.hash_seed), "TZ": trial.conditions.time_zone}
+        variables = {"PYTHONHASHSEED": str(request.conditions.hash_seed), "TZ": request.conditions.time_zone}
         # Upstream's last way is followed by a look at whether the patch is in place after all.
         ways = [f"{command} {_PATCH}" for command in commands]
         ways[-1] += f" || git apply --check --reverse {_PATCH}"
+        files = {_PATCH: File(diff.encode(errors="replace")), _SCRIPT: File(script.encode(errors="replace"))}
         said = b""
         for way in ways:
             with bed.shell(variables) as shell:
-                shell.put(
-                    {
-                        path: (t.encode(errors="replace"), 0o644)
-                        for path, t in ((_PATCH, diff), (_SCRIPT, script))
-                    }
-                )
+                shell.put(files)
                 applied = shell.run(["bash", "-c", way], BRIEF, folder="/testbed") if diff else None
                 if applied is None or applied.code == 0:
                     bed.add_tests(shell)
-                    return _tested(shell, trial.timeout)
+                    return _tested(shell, request.timeout)
                 if applied.code in _MACHINE_FAULTS:
                     last = applied.output.decode(errors="replace").strip()[-300:] or "it did not end"
                     raise UnfinishedError(f"Cannot run {way.split()[0]} for {task.id}: {last}")

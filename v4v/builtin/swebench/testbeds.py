@@ -15,6 +15,8 @@ from v4v.builtin.swebench.jail import INPUTS, Jail
 from v4v.builtin.swebench.probes import END, START
 from v4v.errors import Unavailable, UnfinishedError
 from v4v.isolation import docker
+from v4v.isolation.policy import ContainerPolicy
+from v4v.isolation.records import File
 from v4v.operators.patches import diffs
 from v4v.operators.patches.diffs import Changes, Read
 from v4v.runtime.environments import build_environment
@@ -115,12 +117,11 @@ class InImage:
 
     @contextlib.contextmanager
     def shell(self, variables: Mapping[str, str]) -> Iterator[Shell]:
-        with (
-            contextlib.closing(docker.connect()) as engine,
-            engine.start(
-                self.image, memory=8 << 30, processes=4096, environment=variables, user="0"
-            ) as shell,
-        ):
+        # Upstream's script runs as root, with Docker's default capabilities.
+        policy = ContainerPolicy(
+            memory=8 << 30, processes=4096, user="0", capabilities=None, variables=variables
+        )
+        with contextlib.closing(docker.connect()) as engine, engine.start(self.image, policy) as shell:
             yield shell
 
     def script(self) -> str:
@@ -158,7 +159,7 @@ def _writing(shell: Shell, changes: Changes, name: str) -> str:
             steps.append(f"rm -rf {quoted}")
         else:
             source = f"{INPUTS}/{name}-{index}"
-            shell.put({source: (text.encode(errors="surrogateescape"), 0o644)})
+            shell.put({source: File(text.encode(errors="surrogateescape"))})
             folder = shlex.quote(posixpath.dirname(f"./{path}"))
             steps.append(f"rm -rf {quoted}; mkdir -p {folder}; cp {source} {quoted}")
     return "\n".join(steps)

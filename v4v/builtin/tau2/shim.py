@@ -77,8 +77,10 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
     run = importlib.import_module("tau2.data_model.simulation").SimulationRun
     model = importlib.import_module("tau2.data_model.tasks").Task
 
-    def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
-        cache.on = not private.get("(plain)")
+    def decide(
+        task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any], plain: bool = False
+    ) -> Any:
+        cache.on = not plain
         domain, wanted = task["key"]["domain"], model.model_validate(task["key"]["task"])
         times = {"timestamp": _MOMENT, "start_time": _MOMENT, "end_time": _MOMENT, "duration": 0}
         ending = private.get("termination_reason", "user_stop")
@@ -89,7 +91,8 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
         # With that basis and no assertion to judge, upstream asks no model.
         judged = criteria and "NL_ASSERTION" in criteria.reward_basis and not criteria.nl_assertions
         kind = evaluator.EvaluationType["ALL_WITH_NL_ASSERTIONS" if judged else "ALL"]
-        more = {"env_kwargs": options} if (options := world_options(domain, wanted)) else {}
+        options = world_options(domain, wanted)
+        more = {"env_kwargs": options} if options else {}
         info = evaluator.evaluate_simulation(
             simulation, wanted, kind, private.get("solo", False), domain, **more
         )

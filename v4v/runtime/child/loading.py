@@ -10,22 +10,32 @@ from types import CodeType
 from typing import Any
 
 
-class Loader:
-    """`code` holds the real paths of the files that can be replaced."""
+def import_shim(path: str, date: str | None) -> Any:
+    """The shim's module. With a `date`, the clock is moved before anything of the verifier is imported."""
+    if date:
+        from .clock import move_to
 
-    def __init__(self, shim: str, config: dict[str, Any], code: list[str], imported: bool) -> None:
-        self._config = config
-        self._imported = imported
-        self._code = set(code)
-        self._names = {os.path.basename(path) for path in code}
+        move_to(date)
+    spec = spec_from_file_location("_v4v_shim", path)
+    assert spec
+    assert spec.loader
+    shim = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(shim)
+    return shim
+
+
+class Loader:
+    """`settings["code"]` holds the real paths of the files that can be replaced."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._config = settings["config"]
+        self._imported = settings["imported"]
+        self._code = set(settings["code"])
+        self._names = {os.path.basename(path) for path in self._code}
         self._compiled: dict[str, CodeType | None] = {}
         self._modules: list[str] = []
         self._watch_imports()
-        spec = spec_from_file_location("_v4v_shim", shim)
-        assert spec
-        assert spec.loader
-        self._shim = sys.modules[spec.name] = module_from_spec(spec)
-        spec.loader.exec_module(self._shim)
+        self._shim = import_shim(settings["shim"], settings["date"])
 
     def load(self) -> Any:
         return self._shim.load(self._config)
@@ -44,21 +54,21 @@ class Loader:
         return self.load()
 
     def _watch_imports(self) -> None:
-        plain = SourceFileLoader.get_code
+        usual_get_code = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             path = os.fspath(loader.path)
             if os.path.basename(path) not in self._names and not os.path.islink(path):
-                return plain(loader, name)
+                return usual_get_code(loader, name)
             path = os.path.realpath(path)
             if path not in self._code:
-                return plain(loader, name)
+                return usual_get_code(loader, name)
             if name not in self._modules:
                 self._modules.append(name)
             if path not in self._compiled and "-packages/" in path:
-                self._compiled[path] = plain(loader, name)
+                self._compiled[path] = usual_get_code(loader, name)
             elif path not in self._compiled:
-                # Not from a .pyc file, which goes by the second and may miss a quick edit.
+                # Not from a .pyc file: its time stamp has whole seconds, so it may miss a quick edit.
                 self._compiled[path] = compile(loader.get_data(path), path, "exec", dont_inherit=True)
             return self._compiled[path]
 

@@ -1,36 +1,43 @@
 """The process that holds a verifier. `runtime/process.py` is the other end.
 
-A request arrives in a file, announced by a byte on the channel. Each case adds one line to the results
-file, so that V4V knows which case hung or died. A line on the channel ends the request.
+A request arrives in a file, announced by the byte "r" on the channel; "k" orders a fork to be killed.
+When the request is done, its exit code goes back on the channel. Meanwhile each case adds one line to the
+results file, so that V4V knows which case hung or died. A line starts with one of these, and may go on
+with a JSON list of cause and detail:
+
+    P  PASS                             X  a crash, with no detail
+    F  FAIL                             N  no verdict
+    C  FAIL, made from an exception     -  left out, since the mutant has already changed a verdict
+
+A line of "." ends the results.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import json
 import os
 import pickle
 import select
 import signal
-import sys
 from typing import Any
 
 from .loading import Loader
 from .tracing import Steps, Tracer
 
 _VERDICTS = {True: b"P\n", False: b"F\n"}
-_parse = json.JSONDecoder().raw_decode
 _CRASHED = b"X\n"
 _ENDLESS = b'N["timed_out", "a loop does not end"]\n'
+_LEFT_OUT = b"-\n"
+_END = b".\n"
+#: Quicker than `json.loads`. It returns the value, and where its text ended.
+_decode = json.JSONDecoder().raw_decode
 
 
-def main() -> None:
-    channel, requests, results, lifeline = map(int, sys.argv[2:6])
-    del sys.argv[1:]
-    for descriptor in (channel, requests, results):
-        os.set_inheritable(descriptor, False)
-    _die_with(lifeline, channel)
+def main(channel: int, requests: int, results: int) -> None:
+    """The first request holds the settings. Each later one holds cases."""
     worker = None
     while order := os.read(channel, 1):
         if order != b"r":
@@ -42,23 +49,20 @@ def main() -> None:
             except BaseException as error:
                 os.write(results, _failure(error))
                 os._exit(1)
-            ending = 0
+            exit_code = 0
         else:
-            ending = worker.serve(request, channel)
-        os.write(channel, b"%d\n" % ending)
-    os._exit(0)
+            exit_code = worker.serve(request, channel)
+        os.write(channel, b"%d\n" % exit_code)
 
 
 class Worker:
     def __init__(self, settings: dict[str, Any], results: int) -> None:
-        if settings["date"]:
-            from .clock import move_to
-
-            move_to(settings["date"])
         self._results = results
+        self._has_shortcuts = settings["shortcuts"]
         self._tasks: dict[str, Any] = {}
+        #: Each case's task, payload and private data, at the number by which requests name it.
         self._cases: list[tuple[str, str, str]] = []
-        self._loader = Loader(settings["shim"], settings["config"], settings["code"], settings["imported"])
+        self._loader = Loader(settings)
         self._decide = self._loader.load()
         os.write(results, _line({"verdict": True, "detail": getattr(self._decide, "note", "")}))
 
@@ -84,51 +88,72 @@ class Worker:
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
     def _run(self, request: dict[str, Any]) -> None:
-        write, results = os.write, self._results
+        # Local names, since the loop below runs for every case of every mutant.
+        write, results, tasks = os.write, self._results, self._tasks
         steps = Steps(request["steps"])
         tracer = None if request["trace"] is None else Tracer(request["trace"], steps)
+        mutated = request["sources"] is not None
         try:
-            decide = self._decide if request["sources"] is None else self._loader.reload(request["sources"])
+            decide = self._loader.reload(request["sources"]) if mutated else self._decide
+            if self._has_shortcuts:
+                decide = _with_plain(decide, request["plain"])
         except BaseException as error:
-            write(results, (_ENDLESS if steps.exceeded else _failure(error)) * len(request["run"]))
+            line = _ENDLESS if steps.exceeded else _failure(error)
+            write(results, line * len(request["run"]))
             return
-        alone, tasks = len(request["run"]) == 1, self._tasks
+        alone = len(request["run"]) == 1
 
         def result() -> bytes:
             steps.count = 0
             try:
-                line = _line(
-                    decide(tasks[task], _parse(payload)[0], {} if private == "{}" else _parse(private)[0]),
-                    alone,
-                )
+                private_data = {} if private == "{}" else _decode(private)[0]
+                line = _line(decide(tasks[task], _decode(payload)[0], private_data), alone)
             except BaseException as error:
-                line = _failure(error) if alone or request["sources"] is None else _CRASHED
+                line = _CRASHED if mutated and not alone else _failure(error)
             return _ENDLESS if steps.count and steps.exceeded else line
 
-        scope, settled, skipped = request["until_changed"], set(), b""
+        until_changed = request["until_changed"]
+        changed_tasks = set()
+        left_out = b""
         for index, expected in zip(request["run"], request["expected"]):
             task, payload, private = self._cases[index]
-            if task in settled:
-                skipped += b"-\n"
+            if task in changed_tasks:
+                left_out += _LEFT_OUT
                 continue
-            if skipped:
-                write(results, skipped)
-                skipped = b""
+            if left_out:
+                write(results, left_out)
+                left_out = b""
             line = tracer.run(result) if tracer else result()
             write(results, line)
-            if scope and line[0] in b"PF" and line[0] != expected:
-                if scope == "all":
+            if until_changed and line[0] in b"PF" and line[0] != expected:
+                if until_changed == "all":
                     break
-                settled.add(task)
-        write(results, skipped + b".\n")
+                changed_tasks.add(task)
+        write(results, left_out + _END)
+
+
+def _with_plain(decide: Any, plain: bool) -> Any:
+    """`decide`, told whether to do without its caches. `Verifier.shortcuts` describes both ways."""
+    import inspect  # Slow to import, and few shims have caches.
+
+    if "plain" in inspect.signature(decide).parameters:
+        return functools.partial(decide, plain=plain)
+    if plain:
+        return lambda task, payload, private: decide(task, payload, {**private, "(plain)": True})
+    return decide
 
 
 def _line(answer: Any, explain: bool = True) -> bytes:
-    """P or F for a verdict, C for a FAIL made from an exception, N for none; then any details."""
+    """The result line for what a shim's `decide` returned."""
     if answer is True or answer is False:
         return _VERDICTS[answer]
     verdict = answer["verdict"]
-    letter = b"N" if verdict is None else b"P" if verdict else b"C" if answer.get("caught") else b"F"
+    if verdict is None:
+        letter = b"N"
+    elif verdict:
+        letter = b"P"
+    else:
+        letter = b"C" if answer.get("caught") else b"F"
     if not explain and verdict is not None:
         return letter + b"\n"
     details = [answer.get("cause", "abstained"), str(answer.get("detail", ""))[:2000]]
@@ -146,21 +171,3 @@ def _failure(error: BaseException) -> bytes:
     with contextlib.suppress(Exception):
         message = str(error)[:1500]
     return _line({"verdict": None, "cause": "crashed", "detail": f"{type(error).__name__}: {message}{place}"})
-
-
-def _die_with(lifeline: int, channel: int) -> None:
-    """Leave a process behind that ends this one's whole group when V4V goes, however it goes."""
-    group, scratch = os.getpgrp() or os.getpid(), os.environ.pop("V4V_SCRATCH", "")
-    if os.fork():
-        os.close(lifeline)
-        return
-    os.close(channel)
-    os.setpgid(0, 0)
-    os.read(lifeline, 1)
-    with contextlib.suppress(OSError):
-        os.killpg(group, signal.SIGKILL)
-    if scratch and os.path.isdir(scratch):
-        import shutil
-
-        shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(0)

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import platform
 import socket
 import subprocess
 import tempfile
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 from v4v.errors import UnfinishedError
-from v4v.isolation import seccomp
+from v4v.isolation import bubblewrap, seccomp
 from v4v.isolation.docker import Engine
+from v4v.isolation.policy import DEVICE_LINKS, DEVICES, Policy
+from v4v.isolation.records import File
 from v4v.scoring.sandbox import view
 from v4v.scoring.sandbox.protocol import Limits
 
+_log = logging.getLogger(__name__)
+
 _BOOT = "import sys; sys.path.insert(0, sys.argv[1]); from inside.server import main; main()"
-#: Symbols are then looked up once, and not again in every fork. The warm process unsets it.
-_WARM = {"LD_BIND_NOW": "1"}
 
 
 class Host(Protocol):
@@ -41,33 +43,39 @@ class Host(Protocol):
 
 
 class Local:
-    """`prefix` is the bubblewrap command, or None for no sandbox."""
+    """A process on this machine: under bubblewrap, or with no sandbox if `policy` is None."""
 
-    def __init__(self, prefix: Sequence[str] | None) -> None:
-        environment = view.ENVIRONMENT | _WARM
-        self._scratch = None if prefix else tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        if self._scratch:
-            environment["PATH"] = os.environ.get("PATH", os.defpath)
-            self.settings = {"isolated": False, "root": os.path.realpath(f"{self._scratch.name}/case")}
-        else:
-            self.settings = _isolated(platform.machine())
-        package = "/v4v" if prefix else str(view.INSIDE.parent)
+    def __init__(self, policy: Policy | None) -> None:
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._socket, theirs = socket.socketpair()
         with theirs:
             theirs.setblocking(True)
+            streams: dict[str, Any] = {
+                "stdin": theirs.fileno(),
+                "stdout": theirs.fileno(),
+                "stderr": subprocess.PIPE,
+            }
             try:
-                self._process = subprocess.Popen(
-                    [*(prefix or ()), view.PYTHON, "-c", _BOOT, package],
-                    stdin=theirs.fileno(),
-                    stdout=theirs.fileno(),
-                    stderr=subprocess.PIPE,
-                    env=environment,
-                    cwd="/",
-                    start_new_session=True,
-                )
+                if policy:
+                    self.settings = _isolated(platform.machine())
+                    self._process = bubblewrap.start(policy, [view.PYTHON, "-c", _BOOT, "/v4v"], **streams)
+                else:
+                    self._start_unconfined(streams)
             except OSError as error:
                 self._socket.close()
                 raise UnfinishedError(f"Cannot start the sandbox: {error}.") from error
+
+    def _start_unconfined(self, streams: dict[str, Any]) -> None:
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self.settings = {"isolated": False, "root": os.path.realpath(f"{self._scratch.name}/case")}
+        _log.debug("Starting %s with no sandbox", view.PYTHON)
+        self._process = subprocess.Popen(
+            [view.PYTHON, "-c", _BOOT, str(view.INSIDE.parent)],
+            env=view.ENVIRONMENT | view.WARM_START | {"PATH": os.environ.get("PATH", os.defpath)},
+            cwd="/",
+            start_new_session=True,
+            **streams,
+        )
 
     def send(self, data: bytes, timeout: float) -> None:
         self._socket.settimeout(timeout)
@@ -102,20 +110,10 @@ class Contained:
     """The container stands where bubblewrap does: each case still gets namespaces of its own within it."""
 
     def __init__(self, engine: Engine, image: str, limits: Limits) -> None:
-        self.settings = _isolated(engine.processor) | {"devices": view.DEVICES, "links": view.DEVICE_LINKS}
-        files = {f"/v4v/inside/{path.name}": (path.read_bytes(), 0o644) for path in view.INSIDE.glob("*.py")}
-        self._container = engine.start(
-            image,
-            ("python3", "-c", _BOOT, "/v4v"),
-            # A backstop, well above the limits that the warden holds each case to.
-            memory=2 * limits.memory + limits.scratch + (256 << 20),
-            processes=2 * limits.processes + 16,
-            environment={name: value for name, value in view.ENVIRONMENT.items() if name != "PATH"} | _WARM,
-            files=files,
-            user="0:0",
-            # Docker allows namespaces only with the first. All are given up before any verifier is read.
-            capabilities=view.CAPABILITIES,
-        )
+        self.settings = _isolated(engine.processor) | {"devices": DEVICES, "links": DEVICE_LINKS}
+        files = {f"/v4v/inside/{path.name}": File(path.read_bytes()) for path in view.INSIDE.glob("*.py")}
+        command = ("python3", "-c", _BOOT, "/v4v")
+        self._container = engine.start(image, view.container_policy(limits), command, files)
 
     def send(self, data: bytes, timeout: float) -> None:
         self._container.stream.send(data, timeout)

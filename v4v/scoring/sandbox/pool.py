@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from v4v.errors import InputError, UnfinishedError
-from v4v.isolation import bubblewrap, docker, seccomp
+from v4v.isolation import apparmor, bubblewrap, docker, seccomp
 from v4v.model import Decision
 from v4v.scoring.sandbox import access, hosts, protocol, view
 from v4v.scoring.sandbox.access import Serve
 from v4v.scoring.sandbox.protocol import Limits, Program
-from v4v.scoring.sandbox.worker import Worker
+from v4v.scoring.sandbox.warm_process import WarmProcess
 
 KINDS = ("auto", "bwrap", "docker", "none")
 #: The Docker sandbox's image, unless $V4V_SANDBOX_IMAGE names another.
@@ -45,15 +45,16 @@ class Sandbox:
         self._hidden = list(hidden)
         self._engine: docker.Engine | None = None
         self._lock = threading.Lock()
-        self._workers: list[Worker] = []
-        self._idle: list[Worker] = []
+        self._processes: list[WarmProcess] = []
+        self._idle: list[WarmProcess] = []
         self._closed = False
 
     def __enter__(self) -> Sandbox:
         if self.kind == "none":
             return self
         problems = []
-        for kind in ("bwrap", "docker") if self.kind == "auto" else (self.kind,):
+        kinds = ("bwrap", "docker") if self.kind == "auto" else (self.kind,)
+        for kind in kinds:
             self.kind = kind
             try:
                 self._open()
@@ -67,11 +68,11 @@ class Sandbox:
         with self._lock:
             self._closed = True
         self.executor.shutdown(wait=False, cancel_futures=True)
-        for worker in self._workers:
-            worker.host.cancel()
+        for process in self._processes:
+            process.host.cancel()
         self.executor.shutdown()
-        for worker in self._workers:
-            worker.host.close()
+        for process in self._processes:
+            process.host.close()
         if self._engine:
             self._engine.close()
 
@@ -88,16 +89,15 @@ class Sandbox:
             if self._closed:
                 raise UnfinishedError("The sandbox is closed.")
             if not self._idle:
-                self._idle.append(Worker(self._host(), self.limits))
-                self._workers.append(self._idle[0])
-            worker = self._idle.pop()
+                self._keep(WarmProcess(self._host(), self.limits))
+            process = self._idle.pop()
         try:
-            runs = (worker.run(program, spec, each, serve) for each in candidates)
+            runs = (process.run(program, spec, each, serve) for each in candidates)
             decisions = [protocol.decision(run, self.limits) for run in runs]
         except BaseException:
-            worker.host.cancel()  # It may be in the middle of a case.
+            process.host.cancel()  # It may be in the middle of a case.
             raise
-        self._idle.append(worker)
+        self._idle.append(process)
         return decisions
 
     def _open(self) -> None:
@@ -114,27 +114,31 @@ class Sandbox:
             processor = platform.machine()
         if processor not in seccomp.PROCESSORS:
             raise UnfinishedError(f"The {self.kind} sandbox needs an x86-64 or ARM64 processor.")
-        worker = Worker(self._host(), self.limits)
+        process = WarmProcess(self._host(), self.limits)
         try:
-            _try_out(worker)
+            _try_out(process)
         except BaseException:
-            worker.host.close()
+            process.host.close()
             raise
-        self._workers.append(worker)
-        self._idle.append(worker)
+        self._keep(process)
+
+    def _keep(self, process: WarmProcess) -> None:
+        self._processes.append(process)
+        self._idle.append(process)
 
     def _host(self) -> hosts.Host:
         if self._engine:
             return hosts.Contained(self._engine, self.image, self.limits)
-        return hosts.Local(None if self.kind == "none" else view.command(self._hidden))
+        return hosts.Local(None if self.kind == "none" else view.policy(self._hidden))
 
 
-def _try_out(worker: Worker) -> None:
-    """A sandbox that can run nothing must not pass for verifiers that all crash."""
+def _try_out(process: WarmProcess) -> None:
+    """Run a trivial program. Otherwise a broken sandbox would look like verifiers that all crash."""
     try:
-        run = worker.exchange(_TRIAL, Limits())
+        run = process.exchange(_TRIAL, Limits())
     except UnfinishedError as error:
-        raise UnfinishedError(f"{error} {_NEEDS}") from None
+        remedy = apparmor.remedy(str(error))
+        raise UnfinishedError(f"{error} {remedy}." if remedy else f"{error} {_NEEDS}") from None
     if run.ending != "0":
         detail = protocol.decision(run, Limits()).detail
         raise UnfinishedError(f"Python does not run in the sandbox ({detail}). {_NEEDS}")

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
+
+from v4v.isolation.policy import ContainerPolicy, Policy
+from v4v.scoring.sandbox.protocol import Limits
 
 #: The interpreter behind any virtual environment, whose packages may hold upstream's answers.
 PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
@@ -23,67 +26,41 @@ ENVIRONMENT = {
     "PYTHONNOUSERSITE": "1",
     "MALLOC_ARENA_MAX": "2",  # Each arena takes 64 MB of the address space that is the memory limit.
 }
+#: Symbols are then looked up once, and not again in every fork. The warm process unsets it.
+WARM_START = {"LD_BIND_NOW": "1"}
 
 _SYSTEM = (
     *("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo"),
     *("/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
 )
-DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom")
-DEVICE_LINKS = {
-    "/dev/fd": "/proc/self/fd",
-    "/dev/stdin": "/proc/self/fd/0",
-    "/dev/stdout": "/proc/self/fd/1",
-    "/dev/stderr": "/proc/self/fd/2",
-    "/dev/shm": "/tmp",
-    "/dev/random": "/dev/urandom",
-}
-#: What root needs to build the view and then step down.
+#: What root needs to build each case's namespaces and then step down.
 CAPABILITIES = ("SYS_ADMIN", "SETUID", "SETGID")
 
 
-def command(hidden: Iterable[Path] = ()) -> list[str]:
-    """A bubblewrap command prefix. `hidden` folders stay out of sight even if they lie in one that shows."""
-    words = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
-    words += ["--hostname", "sandbox", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    if os.getuid() == 0:
-        # Root builds the view, since the interpreter may be in its private home, and then steps down.
-        for capability in CAPABILITIES:
-            words += ["--cap-add", f"CAP_{capability}"]
-    words += _read_only(hidden)
-    words += ["--dir", "/dev", "--dir", "/v4v/bin"]
-    words += ["--ro-bind", str(INSIDE), "/v4v/inside"]
-    for device in DEVICES:
-        words += ["--dev-bind", device, device]
-    for link, target in (DEVICE_LINKS | {"/v4v/bin/python": PYTHON, "/v4v/bin/python3": PYTHON}).items():
-        words += ["--symlink", target, link]
-    words += ["--proc", "/proc", "--dir", "/tmp", "--dir", "/case", "--remount-ro", "/"]
-    return ["bwrap", *words]
+def policy(hidden: Sequence[Path] = ()) -> Policy:
+    """`hidden` paths stay out of sight even if they lie in a folder that shows."""
+    libraries = [Path(sys.base_prefix, name) for name in ("lib", sys.platlibdir)]
+    return Policy(
+        shown=[*map(Path, _SYSTEM), *libraries, Path(PYTHON)],
+        hidden=hidden,
+        placed={"/v4v/inside": INSIDE},
+        links={"/v4v/bin/python": Path(PYTHON), "/v4v/bin/python3": Path(PYTHON)},
+        mount_points=("/tmp", "/case"),
+        # The warm process installs the filter itself, once it has made its user namespace.
+        filter_system_calls=False,
+        set_up_privileges=CAPABILITIES,
+        variables=ENVIRONMENT | WARM_START,
+    )
 
 
-def _read_only(hidden: Iterable[Path]) -> list[str]:
-    words: list[str] = []
-    shown: list[Path] = []
-    links: list[Path] = []
-    prefixes = sorted({sys.base_prefix, os.path.realpath(sys.base_prefix)})
-    libraries = [Path(prefix, name) for prefix in prefixes for name in ("lib", sys.platlibdir)]
-    for path in (*map(Path, _SYSTEM), *libraries, Path(PYTHON)):
-        if not path.exists() or any(path.is_relative_to(folder) for folder in shown + links):
-            continue
-        if path.is_symlink() and path.resolve() in shown:
-            words += ["--symlink", str(path.resolve()), str(path)]
-            links.append(path)
-        else:
-            # The parents that a bind makes by itself are closed to other users.
-            words += ["--dir", str(path.parent), "--ro-bind", str(path), str(path)]
-            shown.append(path)
-    secrets = {path.resolve() for path in hidden}
-    for folder in shown:
-        real = folder.resolve()
-        packages = {path.resolve() for path in real.glob("python*/*-packages")}
-        covered: list[Path] = []
-        for secret in sorted(secrets | packages):
-            if secret.is_dir() and real in secret.parents and not set(covered) & set(secret.parents):
-                covered.append(secret)
-                place = str(folder / secret.relative_to(real))
-                words += ["--tmpfs", place, "--remount-ro", place]
-    return words
+def container_policy(limits: Limits) -> ContainerPolicy:
+    """Memory and processes are a backstop, well above the limits that each case is held to."""
+    variables = ENVIRONMENT | WARM_START
+    del variables["PATH"]  # The image's own leads to its Python.
+    return ContainerPolicy(
+        memory=2 * limits.memory + limits.scratch + (256 << 20),
+        processes=2 * limits.processes + 16,
+        user="0:0",
+        capabilities=CAPABILITIES,
+        variables=variables,
+    )

@@ -18,7 +18,7 @@ def needed(box: Box) -> list[str]:
     """The images that the engine must already have."""
     if box.image:
         return [box.image]
-    return list(docker.bases(read(Path(box.context, "Dockerfile")).decode("utf-8-sig", "replace")))
+    return list(docker.base_images(read(Path(box.context, "Dockerfile")).decode("utf-8-sig", "replace")))
 
 
 def provide(engine: docker.Engine, box: Box, replaced: Mapping[str, str]) -> str:

@@ -14,8 +14,10 @@ from typing import Any
 
 from v4v.errors import UnfinishedError
 from v4v.isolation import docker
+from v4v.isolation.policy import ContainerPolicy
+from v4v.isolation.records import CommandResult, File
 from v4v.model import Decision
-from v4v.runtime.runner import USUAL, Trial
+from v4v.runtime.runner import USUAL, RunRequest
 from v4v.runtime.verifier import Conditions
 from v4v.sources.harbor import artifacts, images
 from v4v.sources.harbor.recipe import Box, Recipe, Step, files_in, read
@@ -28,7 +30,7 @@ _LOGS = {"harbor": (REWARDS, "/logs/agent", "/logs/artifacts"), "terminal-bench"
 _SECONDS, _MEMORY_MB = 900.0, 2048
 #: Harbor reads a reward only once `docker compose exec` has returned, so a process left behind has time.
 _LAG = 0.1
-_Files = dict[str, tuple[bytes, int]]
+_Files = dict[str, File]
 
 
 class Observer:
@@ -37,15 +39,15 @@ class Observer:
     def __init__(self, recipes: Mapping[str, Recipe]) -> None:
         self._recipes = recipes
 
-    def __call__(self, trial: Trial) -> Any:
-        name = trial.task.id.partition("/")[2]
+    def __call__(self, request: RunRequest) -> Any:
+        name = request.task.id.partition("/")[2]
         if name not in self._recipes:
             raise UnfinishedError(f"The task {name} is gone or no longer loads. Restore it, or audit again.")
         recipe = self._recipes[name]
-        sources = trial.mutant.sources if trial.mutant else {}
+        sources = request.mutant.sources if request.mutant else {}
         replaced = {each: text for each in recipe.tests if (text := sources.get(code_name(name, each)))}
         with contextlib.closing(docker.connect()) as engine:
-            return Run(engine, recipe, trial.conditions, trial.timeout).observe(trial.payload, replaced)
+            return Run(engine, recipe, request.conditions, request.timeout).observe(request.payload, replaced)
 
 
 def code_name(task: str, test: str) -> str:
@@ -74,7 +76,7 @@ class Run:
         contents = {name: base64.b64decode(text) for name, text in payload.get("binary_files", {}).items()}
         for name, text in {**payload.get("files", {}), script: payload["script"]}.items():
             contents[name] = text.encode()
-        files = {f"{folder}/{name}": (content, 0o755) for name, content in contents.items()}
+        files = {f"{folder}/{name}": File(content, 0o755) for name, content in contents.items()}
         with self._start(recipe.solver, files, {}) as container:
             code = self._do(container, recipe.solver, recipe.solve).code
             if code is None and self._seconds(recipe.solve) != recipe.solve.seconds:
@@ -130,13 +132,16 @@ class Run:
     @contextlib.contextmanager
     def _start(self, box: Box, files: _Files, replaced: Mapping[str, str]) -> Iterator[docker.Container]:
         image = images.provide(self._engine, box, replaced)
-        with self._engine.start(
-            image,
-            self._engine.with_entrypoint(image),
+        # As upstream runs it: the image's own user, with Docker's default capabilities.
+        policy = ContainerPolicy(
             memory=(box.memory_mb or _MEMORY_MB) << 20,
-            environment={**self._varied, **box.env},
-            files={f"{folder}/": (b"", 0o777) for folder in _LOGS[self._recipe.layout]} | files,
-        ) as container:
+            user=None,
+            capabilities=None,
+            variables={**self._varied, **box.env},
+        )
+        log_folders = {f"{folder}/": File(b"", 0o777) for folder in _LOGS[self._recipe.layout]}
+        command = self._engine.with_entrypoint(image)
+        with self._engine.start(image, policy, command, log_folders | files) as container:
             if box.uploaded:
                 place = box.workdir or self._do(container, box, Step("pwd", None)).output.decode().strip()
                 context = Path(box.context)
@@ -155,7 +160,7 @@ class Run:
                 )
             time.sleep(0.5)
 
-    def _do(self, container: docker.Container, box: Box, step: Step) -> docker.Ran:
+    def _do(self, container: docker.Container, box: Box, step: Step) -> CommandResult:
         # By number, so that an image without /etc/passwd serves too.
         user = "" if step.user is None else "0" if step.user == "root" else str(step.user)
         line = step.command
@@ -177,13 +182,13 @@ def _test_files(recipe: Recipe, replaced: Mapping[str, str]) -> _Files:
     files: _Files = {}
     for name, path in recipe.tests.items():
         if os.path.isdir(path):
-            files[f"{TESTS}/{name}/"] = (b"", 0o755)
+            files[f"{TESTS}/{name}/"] = File(b"", 0o755)
         else:
-            content, mode = _file(Path(path))
-            content = replaced[name].encode() if name in replaced else content
-            files[f"{TESTS}/{name}"] = (content, 0o755 if name == "test.sh" else mode)
+            original = _file(Path(path))
+            content = replaced[name].encode() if name in replaced else original.content
+            files[f"{TESTS}/{name}"] = File(content, 0o755 if name == "test.sh" else original.mode)
     return files
 
 
-def _file(path: Path) -> tuple[bytes, int]:
-    return read(path), path.stat().st_mode & 0o777
+def _file(path: Path) -> File:
+    return File(read(path), path.stat().st_mode & 0o777)

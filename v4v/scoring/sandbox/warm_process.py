@@ -21,22 +21,25 @@ _GRACE = 60.0
 _MARSHAL_VERSION = 4
 
 
-class Worker:
+class WarmProcess:
     """One thread at a time may run cases."""
 
     def __init__(self, host: Host, limits: Limits) -> None:
         self.host = host
         self._limits = limits
         self._patience = limits.wall + _GRACE
-        self._compiled: tuple[Program, bytes | None] | None = None
+        #: The last program, and what `_compile` made of it.
+        self._program: Program | None = None
+        self._compiled: bytes | None = None
         self._unsent = [marshal.dumps(host.settings, _MARSHAL_VERSION)]
         self._unread = bytearray()
 
     def run(self, program: Program, spec: bytes, candidate: bytes, serve: Serve | None = None) -> Run:
-        if self._compiled is None or self._compiled[0] != program:
-            self._compiled = program, self._compile(program)
+        if program != self._program:
+            self._compiled = self._compile(program)
+            self._program = program
         inputs = {"task_spec.public.json": (spec, 0o644), "candidate.json": (candidate, 0o644)}
-        return self.exchange(program, self._limits, serve, inputs=inputs, compiled=self._compiled[1])
+        return self.exchange(program, self._limits, serve, inputs=inputs, compiled=self._compiled)
 
     def _compile(self, program: Program) -> bytes | None:
         """The program, compiled; or None if it needs a cold start.
@@ -57,7 +60,7 @@ class Worker:
             self._send(access.answer(self._receive(), serve, limits.output))
         if ending == b"cancelled":
             raise self._stopped()
-        return Run(ending.decode(), self._receive(), self._receive())
+        return Run(ending.decode(), stderr=self._receive(), output=self._receive())
 
     def _send(self, part: bytes) -> None:
         parts, self._unsent = [*self._unsent, part], []
@@ -66,7 +69,7 @@ class Worker:
         except TimeoutError:
             raise self._stopped() from None
         except OSError:
-            pass  # The process has gone. Reading finds that too, after its last words.
+            pass  # The process has gone. The next read reports that, with its standard error.
 
     def _receive(self) -> bytes:
         try:
