@@ -10,11 +10,24 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
+from v4v.generation import npm_ranges
+from v4v.storage.digests import digest
 from v4v.storage.documents import read_toml
 
 _ENTRIES = Path(__file__).with_name("entries")
 _PLACEHOLDER = re.compile(r"\{(prompt|model|endpoint|effort|timeout)\}")
 _OPTIONS = ("endpoint", "effort")
+#: The keys that hold npm ranges. They say what may be installed, and change nothing in an episode.
+_RANGES = ("node", "versions")
+#: Stored jobs name these shipped entries by the digest of a text that differs only in `install`.
+_STORED_DIGESTS = {
+    "c0abdceeb5adaf41f20bc69b610f74deb916c63ab29fd1915e379514bdd1e348": (
+        "4e46e8ca2f6dee6a77bd6b3965de643918b0e865b35d5e5025328bf16d07f7c6"
+    ),
+    "f185245754f070c7510cb49be13d70040b139b53b03e9bd942901eeea9e629f7": (
+        "045f63ffca69c22b87b1299ba84da103484359184299574ff270a5b0332a012f"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,17 @@ class Harness:
     name: str
     #: As `schemas/harness.json` describes it.
     entry: Mapping[str, Any]
+
+    @property
+    def digest(self) -> str:
+        """A job goes on only with an entry of the same digest."""
+        found = digest({key: value for key, value in self.entry.items() if key not in _RANGES})
+        return _STORED_DIGESTS.get(found, found)
+
+    @property
+    def install_hint(self) -> str:
+        """The end of a sentence that asks the user to install it."""
+        return f": {self.entry['install']}" if "install" in self.entry else "."
 
     def launch(self, values: Mapping[str, Any]) -> Launch:
         """`values` fill the placeholders. An option that is None leaves its table out."""
@@ -49,7 +73,9 @@ class Harness:
 
         An exit code is not enough: some harnesses exit with 0 after a failed login, or retry for ever.
         """
-        answered, failed, exhausted = (self._last(transcript, s) for s in ("answered", "failed", "exhausted"))
+        answered = self._last(transcript, "answered")
+        failed = self._last(transcript, "failed")
+        exhausted = self._last(transcript, "exhausted")
         if "answered" in self.entry and answered < 0:
             return "got no answer from its model"
         if exhausted > answered:
@@ -67,6 +93,7 @@ class Harness:
         return " ".join(transcript[-2000:].split())[-300:] or "it printed nothing"
 
     def _last(self, transcript: str, sign: str) -> int:
+        """Where the entry's pattern of that name last matches, or -1."""
         found = re.finditer(self.entry[sign], transcript, re.MULTILINE) if sign in self.entry else ()
         return max((each.start() for each in found), default=-1)
 
@@ -80,6 +107,17 @@ def find(name: str) -> Harness:
         )
     path = shipped.get(name, Path(name))
     entry = read_toml(path, "harness")
+    _validate(entry, path)
+    return Harness(path.stem, entry)
+
+
+def _validate(entry: Mapping[str, Any], path: Path) -> None:
+    """What the schema cannot check."""
+    for key in _RANGES:
+        try:
+            npm_ranges.allows(entry.get(key, ""), (0, 0, 0))
+        except ValueError as error:
+            raise InputError(f"{path}: {key} is no npm range: {error}.") from None
     for sign in ("answered", "failed", "exhausted", "omit"):
         try:
             re.compile(entry.get(sign, ""))
@@ -93,7 +131,6 @@ def find(name: str) -> Harness:
     for option in _OPTIONS:
         if f"{{{option}}}" in always:
             raise InputError(f"{path}: {{{option}}} may have no value. Use it only under [{option}].")
-    return Harness(path.stem, entry)
 
 
 def _merged(base: Any, more: Any) -> Any:

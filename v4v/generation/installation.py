@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import shutil
@@ -10,7 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from v4v.errors import InputError, UnfinishedError
+from v4v.generation import node
 from v4v.generation.harnesses import Harness
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -23,20 +27,27 @@ class Installation:
 
 
 def locate(harness: Harness) -> Installation:
+    """Raises UnfinishedError if the harness or its interpreter is missing, or of a wrong version."""
     program = _which(harness.entry["command"][0], harness)
-    places, commands = [program], {}
-    packages = [folder for folder in program.parents if folder.name == "node_modules"]
-    places += packages[-1:]
-    if interpreter := _interpreter(program):
-        if not os.path.isabs(interpreter):
-            commands[interpreter] = _which(interpreter, harness)
-        places += runtime(commands.get(interpreter, Path(interpreter)))
+    places = [program]
+    commands = {}
+    if node_modules := [folder for folder in program.parents if folder.name == "node_modules"]:
+        places.append(node_modules[-1])  # The outermost holds the harness's dependencies too.
+    if name := _interpreter(program):
+        if os.path.isabs(name):
+            interpreter = Path(name)
+        else:
+            interpreter = commands[name] = _which(name, harness)
+        if Path(name).name in node.COMMANDS:
+            node.check(harness, program, interpreter)
+        places += runtime(interpreter)
     if (program.parent.parent / "pyvenv.cfg").is_file():
         places += runtime(program.with_name("python"))
     for each in harness.entry.get("shows", ()):
         if not (place := Path(each).expanduser()).exists():
             raise InputError(f"The harness {harness.name} shows {each}, which does not exist.")
         places.append(place)
+    _log.debug("The harness %s is %s", harness.name, program)
     return Installation(program, places, commands)
 
 
@@ -55,6 +66,7 @@ def runtime(interpreter: Path) -> Iterator[Path]:
 
 
 def _interpreter(program: Path) -> str | None:
+    """The path or command that a script's first line names. None for a native program."""
     with program.open("rb") as stream:
         first = stream.readline(500)
     words = os.fsdecode(first[2:]).split() if first.startswith(b"#!") else []
@@ -66,5 +78,7 @@ def _interpreter(program: Path) -> str | None:
 def _which(name: str, harness: Harness) -> Path:
     if found := shutil.which(os.path.expanduser(name)):
         return Path(found).resolve()
-    mend = f": {harness.entry['install']}" if "install" in harness.entry else "."
-    raise UnfinishedError(f"The harness {harness.name} needs {name}, which is not in PATH. Install it{mend}")
+    missing = f"The harness {harness.name} needs {name}, which is not in PATH."
+    if name in node.COMMANDS:
+        raise UnfinishedError(f"{missing} Install Node {harness.entry.get('node', '')}".rstrip() + ".")
+    raise UnfinishedError(f"{missing} Install it{harness.install_hint}")

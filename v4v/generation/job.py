@@ -24,7 +24,6 @@ from v4v.runtime.executor import default_jobs
 from v4v.scoring.environment import Environments
 from v4v.scoring.sandbox.pool import Sandbox
 from v4v.scoring.sandbox.protocol import Limits
-from v4v.storage.digests import digest
 from v4v.storage.locations import PACKAGE, shipped
 
 #: After this many unfinished episodes in a row the cause is not the task, and no more are started.
@@ -51,7 +50,7 @@ def generate(
     policy = view.policy(installation, secrets, [PACKAGE, shipped(""), *_origins(store)])
     tasks = {task.id: task for task in store.tasks(patterns)}
     slots = [Slot(number, task) for number in range(1, rounds + 1) for task in tasks]
-    digests = {"entry": digest(settings.harness.entry), "release": store.document["digest"]}
+    digests = {"entry": settings.harness.digest, "release": store.document["digest"]}
     ledger = Ledger(out, settings.values() | digests)
     with contextlib.ExitStack() as stack:
         stack.enter_context(ledger.opened())
