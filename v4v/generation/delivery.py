@@ -22,11 +22,13 @@ def collect(workspace: int) -> dict[str, bytes]:
 
     An `InputError` says why there is no verifier.
     """
-    files, room = {}, MAX_BYTES
+    files = {}
+    room = MAX_BYTES
     for folder, name, path in _entries(workspace, ""):
         if (content := read_plain(folder, name, room + 1)) is None:
             continue
-        files[path], room = content, room - len(content)
+        files[path] = content
+        room -= len(content)
         if room < 0 or len(files) > MAX_FILES:
             raise InputError(f"it is over the limit of {MAX_BYTES >> 20} MB or {MAX_FILES} files")
     if "checker.py" not in files:
@@ -52,7 +54,10 @@ def manifest(files: Mapping[str, bytes], spec: Mapping[str, Any], harness: str, 
 
 
 def _entries(folder: int, prefix: str) -> Iterator[tuple[int, str, str]]:
-    """By descriptors, so that an agent that is still running cannot swap a folder for a link."""
+    """Each entry that may belong to the verifier: its folder's descriptor, its name, and its whole path.
+
+    With descriptors, an agent that is still running cannot swap a folder for a link.
+    """
     for name in sorted(os.listdir(folder)):
         path = prefix + name
         if len(path) > MAX_PATH or not name.isprintable() or name == "__pycache__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+import logging
 import os
 import threading
 import time
@@ -29,7 +30,10 @@ from v4v.scoring.sandbox.pool import Sandbox
 from v4v.scoring.sandbox.view import INSIDE as SANDBOX_INSIDE
 from v4v.sources.base import Environment
 
-PROMPT, TRANSCRIPT = "prompt.md", "transcript.log"
+_log = logging.getLogger(__name__)
+
+PROMPT = "prompt.md"
+TRANSCRIPT = "transcript.log"
 
 _VARIABLES = {
     "PATH": f"{view.BIN}:/usr/bin:/bin",
@@ -64,12 +68,14 @@ class Outcome:
     """What is to be stored. It holds no key."""
 
     files: dict[str, bytes]
-    #: The content of `episode.json`, or why the episode is unfinished.
-    result: dict[str, Any] | str
+    #: The content of `episode.json`. None if the episode is unfinished.
+    record: dict[str, Any] | None = None
+    #: Why it is unfinished.
+    failure: str | None = None
 
 
 @dataclass(frozen=True)
-class Runner:
+class EpisodeRunner:
     settings: Settings
     installation: Installation
     policy: Policy
@@ -80,23 +86,25 @@ class Runner:
 
     def run(self, task: Task, world: Environment | None) -> Outcome:
         settings, harness = self.settings, self.settings.harness
-        keys = list((task.spec.get("public_contract") or {}).get("candidate_payload") or ())
-        told = prompt(keys, world.runs_per_candidate if world else None, settings.selftest, settings.timeout)
-        given = {SPEC: public_spec(task), PROMPT: told.encode()}
-        session, selftests = Session(world, RUNS) if world else None, None
-        boxes: dict[str, Serve] = {view.ENVIRONMENT_BOX: session.serve} if session else {}
-        redact, started = _redactor(harness), time.monotonic()
+        given = {SPEC: public_spec(task), PROMPT: self._prompt(task, world).encode()}
+        session = Session(world, RUNS) if world else None
+        selftests = None
+        # What answers the agent's requests, by the folder in which it leaves them.
+        servers: dict[str, Serve] = {view.ENVIRONMENT_REQUESTS: session.serve} if session else {}
+        redact = _redactor(harness)
+        started = time.monotonic()
         with Workspace(self.policy, self._plan(given, bool(world)), harness.entry.get("omit")) as workspace:
             if self.sandbox:
                 folder = workspace.folders[view.WORK]
                 selftests = Selftests(self.sandbox, self.describe, task.spec, world, folder)
-                boxes[view.SELFTEST_BOX] = selftests.serve
-            code = workspace.attend(boxes, settings.timeout, self.stop)
+                servers[view.SELFTEST_REQUESTS] = selftests.serve
+            code = workspace.serve_until_exit(servers, settings.timeout, self.stop)
             seconds = settings.timeout if code is None else time.monotonic() - started
+            _log.debug("%s ended on %s after %.1f s, with exit code %s", harness.name, task.id, seconds, code)
             files = {**given, TRANSCRIPT: redact.content(workspace.transcript())}
             transcript = files[TRANSCRIPT].decode(errors="replace")
             if trouble := harness.trouble(transcript, code):
-                return Outcome(files, f"{harness.name} {trouble}: {harness.last_words(transcript)}")
+                return Outcome(files, failure=f"{harness.name} {trouble}: {harness.likely_cause(transcript)}")
             bundle, problem = self._bundle(workspace, task, redact)
         record = {
             "delivered": problem is None,
@@ -108,6 +116,12 @@ class Runner:
             "selftests": redact.value(selftests.calls) if selftests else [],
         }
         return Outcome(files | bundle, record)
+
+    def _prompt(self, task: Task, world: Environment | None) -> str:
+        contract = task.spec.get("public_contract") or {}
+        payload_keys = list(contract.get("candidate_payload") or ())
+        runs = world.runs_per_candidate if world else None
+        return prompt(payload_keys, runs, self.settings.selftest, self.settings.timeout)
 
     def _plan(self, given: dict[str, bytes], has_environment: bool) -> dict[str, Any]:
         """What `inside/start.py` sets up."""
@@ -123,9 +137,9 @@ class Runner:
         variables = _VARIABLES | launch.variables | {"VGB_CAP_TIMEOUT": str(settings.timeout)}
         variables |= {name: os.environ[name] for name in passed if os.environ.get(name)}
         if has_environment:
-            variables["VGB_CAP_DIR"] = view.ENVIRONMENT_BOX
+            variables["VGB_CAP_DIR"] = view.ENVIRONMENT_REQUESTS
         if settings.selftest:
-            variables["V4V_SELFTEST_DIR"] = view.SELFTEST_BOX
+            variables["V4V_SELFTEST_DIR"] = view.SELFTEST_REQUESTS
             files[f"{view.BIN}/v4v"] = script
         # A login shell, which some harnesses use, sets PATH anew.
         files[f"{view.HOME}/.profile"] = f"export PATH={_VARIABLES['PATH']}\n"
@@ -135,6 +149,7 @@ class Runner:
     def _bundle(
         self, workspace: Workspace, task: Task, redact: Redactor
     ) -> tuple[dict[str, bytes], str | None]:
+        """The verifier's files with their manifest; or no files, and why there are none."""
         try:
             found = delivery.collect(workspace.folders[view.WORK])
         except (InputError, OSError) as problem:
@@ -146,4 +161,5 @@ class Runner:
 
 def _redactor(harness: Harness) -> Redactor:
     keys = [os.environ.get(name, "") for name in harness.entry.get("keys", ())]
-    return Redactor([*keys, *(urlsplit(os.environ.get(name, "")).password or "" for name in view.PROXIES)])
+    proxy_passwords = [urlsplit(os.environ.get(name, "")).password or "" for name in view.PROXIES]
+    return Redactor([*keys, *proxy_passwords])

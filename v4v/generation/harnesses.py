@@ -84,7 +84,7 @@ class Harness:
             return "lost its model"
         return f"exited with code {code}" if code else None
 
-    def last_words(self, transcript: str) -> str:
+    def likely_cause(self, transcript: str) -> str:
         """The part of the output that is most likely to name a failure's cause."""
         if (start := self._last(transcript, "failed")) >= 0:
             found = re.compile(self.entry["failed"], re.MULTILINE).match(transcript, start)

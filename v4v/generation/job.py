@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -12,9 +13,9 @@ from urllib.parse import urlsplit
 
 from v4v.errors import InputError, UnfinishedError, V4VError
 from v4v.generation import view
-from v4v.generation.episode import TRANSCRIPT, Runner, Settings
+from v4v.generation.episode import TRANSCRIPT, EpisodeRunner, Settings
 from v4v.generation.installation import locate
-from v4v.generation.ledger import Ledger, Slot
+from v4v.generation.output import EpisodeId, OutputFolder
 from v4v.generation.selftests import Describe
 from v4v.isolation import bubblewrap
 from v4v.model import Task
@@ -26,8 +27,10 @@ from v4v.scoring.sandbox.pool import Sandbox
 from v4v.scoring.sandbox.protocol import Limits
 from v4v.storage.locations import PACKAGE, shipped
 
+_log = logging.getLogger(__name__)
+
 #: After this many unfinished episodes in a row the cause is not the task, and no more are started.
-_PATIENCE = 3
+_MOST_FAILURES_IN_A_ROW = 3
 
 
 def generate(
@@ -46,35 +49,40 @@ def generate(
     installation = locate(settings.harness)
     if problem := bubblewrap.problem():
         raise UnfinishedError(f"A harness runs only in a sandbox, and {problem}.")
-    secrets, jobs = [*store.secrets(), out], jobs or default_jobs()
+    secrets = [*store.secrets(), out]
+    jobs = jobs or default_jobs()
     policy = view.policy(installation, secrets, [PACKAGE, shipped(""), *_origins(store)])
     tasks = {task.id: task for task in store.tasks(patterns)}
-    slots = [Slot(number, task) for number in range(1, rounds + 1) for task in tasks]
+    episodes = {
+        EpisodeId(number, name): task for number in range(1, rounds + 1) for name, task in tasks.items()
+    }
     digests = {"entry": settings.harness.digest, "release": store.document["digest"]}
-    ledger = Ledger(out, settings.values() | digests)
+    output = OutputFolder(out, settings.values() | digests)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(ledger.opened())
-        ledger.summarise(slots)
+        stack.enter_context(output.opened())
+        output.summarise(episodes)
         worlds = stack.enter_context(Environments(store))
-        box = stack.enter_context(Sandbox("bwrap", Limits(), jobs, secrets)) if settings.selftest else None
-        runner = Runner(settings, installation, policy, box, describe, threading.Event())
+        sandbox = None
+        if settings.selftest:
+            sandbox = stack.enter_context(Sandbox("bwrap", Limits(), jobs, secrets))
+        runner = EpisodeRunner(settings, installation, policy, sandbox, describe, threading.Event())
         try:
-            failures = _run(runner, worlds, ledger, {s: tasks[s.task] for s in slots}, jobs, progress)
+            failures = _run(runner, worlds, output, episodes, jobs, progress)
         finally:
-            summary = ledger.summarise(slots)
+            summary = output.summarise(episodes)
     if failures:
         raise type(failures[0])(
-            f"{failures[0]}\n{len(summary['unfinished']):,} of {len(slots):,} episodes are unfinished. "
+            f"{failures[0]}\n{len(summary['unfinished']):,} of {len(episodes):,} episodes are unfinished. "
             "Mend the cause, and run the same command to go on."
         )
     return summary
 
 
 def _run(
-    runner: Runner,
+    runner: EpisodeRunner,
     worlds: Environments,
-    ledger: Ledger,
-    tasks: Mapping[Slot, Task],
+    output: OutputFolder,
+    tasks: Mapping[EpisodeId, Task],
     jobs: int,
     progress: Progress,
 ) -> list[V4VError]:
@@ -82,29 +90,31 @@ def _run(
     failures: list[V4VError] = []
     in_a_row = 0
 
-    def attempt(slot: Slot) -> None:
+    def attempt(episode: EpisodeId) -> None:
         nonlocal in_a_row
-        if in_a_row >= _PATIENCE:
+        if in_a_row >= _MOST_FAILURES_IN_A_ROW:
             return
         try:
-            with worlds.open(tasks[slot]) as world:
-                outcome = runner.run(tasks[slot], world)
-                ledger.store(slot, outcome)
-            if isinstance(outcome.result, str):
-                raise UnfinishedError(
-                    f"{outcome.result}\nIts output is in {ledger.folder(slot) / TRANSCRIPT}"
-                )
+            with worlds.open(tasks[episode]) as world:
+                outcome = runner.run(tasks[episode], world)
+                output.store(episode, outcome)
+            if outcome.failure:
+                transcript = output.folder(episode) / TRANSCRIPT
+                raise UnfinishedError(f"{outcome.failure}\nIts output is in {transcript}")
         except V4VError as error:
+            _log.debug("Round %d of %s is unfinished: %s", episode.round, episode.task, error)
             failures.append(error)
             in_a_row += 1
         else:
             in_a_row = 0
 
-    pool, missing = ThreadPoolExecutor(jobs), ledger.missing(list(tasks))
+    missing = output.missing(tasks)
+    _log.debug("Running %d of %d episodes, %d at a time", len(missing), len(tasks), jobs)
     # Those that failed before go last, or a few that always fail would keep all others from starting.
-    missing.sort(key=lambda slot: (ledger.folder(slot) / TRANSCRIPT).exists())
+    missing.sort(key=lambda episode: (output.folder(episode) / TRANSCRIPT).exists())
+    pool = ThreadPoolExecutor(jobs)
     try:
-        ended = as_completed([pool.submit(attempt, slot) for slot in missing])
+        ended = as_completed([pool.submit(attempt, episode) for episode in missing])
         for done, each in enumerate(ended, len(tasks) - len(missing) + 1):
             each.result()
             progress("episodes", done, len(tasks))

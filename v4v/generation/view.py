@@ -11,9 +11,12 @@ from v4v.generation.installation import Installation, runtime
 from v4v.isolation.policy import Policy, Scratch
 from v4v.scoring.sandbox.view import PYTHON
 
-WORK, HOME, BIN = "/v4v/workspace", "/v4v/home", "/v4v/bin"
+WORK = "/v4v/workspace"
+HOME = "/v4v/home"
+BIN = "/v4v/bin"
 #: Where the agent leaves its requests.
-ENVIRONMENT_BOX, SELFTEST_BOX = "/v4v/environment", "/v4v/selftest"
+ENVIRONMENT_REQUESTS = "/v4v/environment"
+SELFTEST_REQUESTS = "/v4v/selftest"
 
 _SYSTEM = (
     *("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/bin", "/lib", "/lib64"),
@@ -41,7 +44,7 @@ def policy(installation: Installation, secrets: Iterable[Path], private: Iterabl
             raise InputError(f"The harness would show {real}, which no agent may see. Install it elsewhere.")
     certificates = [Path(file) for name in _CERTIFICATES if (file := os.environ.get(name))]
     commands = {"python": Path(PYTHON), "python3": Path(PYTHON), **installation.commands}
-    writable = ("/tmp", "/dev/shm", WORK, HOME, BIN, ENVIRONMENT_BOX, SELFTEST_BOX)
+    writable = ("/tmp", "/dev/shm", WORK, HOME, BIN, ENVIRONMENT_REQUESTS, SELFTEST_REQUESTS)
     return Policy(
         shown=[*map(Path, _SYSTEM), *certificates, *runtime(Path(PYTHON)), *installation.places],
         hidden=[*secrets, *private],

@@ -25,7 +25,7 @@ from v4v.scoring.sandbox.view import PYTHON
 
 INSIDE = Path(__file__).with_name("inside")
 
-_SHARED = (view.WORK, view.ENVIRONMENT_BOX, view.SELFTEST_BOX)
+_SHARED = (view.WORK, view.ENVIRONMENT_REQUESTS, view.SELFTEST_REQUESTS)
 _REQUEST_BYTES = 8 << 20
 #: Of a longer transcript, this much of the start and of the end is kept.
 _KEPT_BYTES = 16 << 20
@@ -39,7 +39,7 @@ class Workspace:
         self._plan = {**plan, "shared": _SHARED}
         self._omit = re.compile(omit.encode()) if omit else None
         self._lines: list[bytes] = []
-        self._late = False
+        self._timed_out = False
         #: Descriptors of the shared folders, by their paths inside.
         self.folders: dict[str, int] = {}
 
@@ -54,15 +54,16 @@ class Workspace:
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
                 )
-            self._listener = threading.Thread(target=self._listen, daemon=True)
-            self._listener.start()
+            self._recorder = threading.Thread(target=self._record_output, daemon=True)
+            self._recorder.start()
             with contextlib.suppress(OSError):
                 ours.sendall(json.dumps(self._plan).encode() + b"\n")
-                self.folders = dict(zip(_SHARED, socket.recv_fds(ours, 1, len(_SHARED))[1], strict=False))
+                _, descriptors, _, _ = socket.recv_fds(ours, 1, len(_SHARED))
+                self.folders = dict(zip(_SHARED, descriptors, strict=False))
         if not self.folders:
             self.__exit__()
-            said = self.transcript().decode(errors="replace").strip().rpartition("\n")[2]
-            raise UnfinishedError(f"The workspace does not start ({said}). Run v4v doctor.")
+            complaint = self.transcript().decode(errors="replace").strip().rpartition("\n")[2]
+            raise UnfinishedError(f"The workspace does not start ({complaint}). Run v4v doctor.")
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -70,7 +71,9 @@ class Workspace:
         for descriptor in self.folders.values():
             os.close(descriptor)
 
-    def attend(self, boxes: Mapping[str, access.Serve], seconds: float, stop: threading.Event) -> int | None:
+    def serve_until_exit(
+        self, servers: Mapping[str, access.Serve], seconds: float, stop: threading.Event
+    ) -> int | None:
         """Answer requests until the harness ends. Returns its exit code, or None at the time limit."""
         # On a thread of its own, since an answer may take minutes.
         alarm = threading.Timer(seconds, self._expire)
@@ -79,63 +82,66 @@ class Workspace:
             while self._process.poll() is None:
                 if stop.is_set():
                     raise UnfinishedError("The job was stopped.")
-                for box, serve in boxes.items():
-                    self._answer(self.folders[box], serve)
+                for folder, serve in servers.items():
+                    self._answer(self.folders[folder], serve)
                 time.sleep(0.02)
         finally:
             alarm.cancel()
             self._end()
-        return None if self._late else self._process.returncode
+        return None if self._timed_out else self._process.returncode
 
     def transcript(self) -> bytes:
         return b"".join(self._lines)
 
     def _expire(self) -> None:
-        self._late = self._process.poll() is None
+        self._timed_out = self._process.poll() is None
         self._process.kill()
 
     def _end(self) -> None:
         self._process.kill()
         self._process.wait()
         # The sandbox's first process holds the pipe, and all the others end with that one.
-        self._listener.join()
+        self._recorder.join()
 
-    def _answer(self, box: int, serve: access.Serve) -> None:
-        for name in os.listdir(box):
+    def _answer(self, folder: int, serve: access.Serve) -> None:
+        for name in os.listdir(folder):
             if not name.startswith("req.") or self._process.poll() is not None:
                 continue
-            question = read_plain(box, name, _REQUEST_BYTES + 1)
+            question = read_plain(folder, name, _REQUEST_BYTES + 1)
             try:
-                os.unlink(name, dir_fd=box)
+                os.unlink(name, dir_fd=folder)
             except OSError:
                 continue
-            reply, draft = access.answer(question or b"", serve, _REQUEST_BYTES), os.urandom(8).hex()
+            reply = access.answer(question or b"", serve, _REQUEST_BYTES)
+            draft = os.urandom(8).hex()
             # The folder is the agent's too. If it spoils it, it gets no answer.
             with contextlib.suppress(OSError):
-                with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=box), "wb") as stream:
+                with open(
+                    os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=folder), "wb"
+                ) as stream:
                     os.fchmod(stream.fileno(), 0o644)
                     stream.write(reply)
-                os.rename(draft, f"res.{name[4:]}", src_dir_fd=box, dst_dir_fd=box)
+                os.rename(draft, f"res.{name.removeprefix('req.')}", src_dir_fd=folder, dst_dir_fd=folder)
 
-    def _listen(self) -> None:
+    def _record_output(self) -> None:
         assert self._process.stdout
-        last: deque[bytes] = deque()
-        seen = held = 0
+        tail: deque[bytes] = deque()
+        total_bytes = tail_bytes = 0
         with self._process.stdout as stream:
             while line := stream.readline(_KEPT_BYTES):
                 if self._omit and self._omit.match(line):
                     continue
-                seen += len(line)
-                if seen <= _KEPT_BYTES:
+                total_bytes += len(line)
+                if total_bytes <= _KEPT_BYTES:
                     self._lines.append(line)
                     continue
-                last.append(line)
-                held += len(line)
-                while held > _KEPT_BYTES:
-                    held -= len(last.popleft())
-        if lost := seen - held - sum(map(len, self._lines)):
+                tail.append(line)
+                tail_bytes += len(line)
+                while tail_bytes > _KEPT_BYTES:
+                    tail_bytes -= len(tail.popleft())
+        if lost := total_bytes - tail_bytes - sum(map(len, self._lines)):
             self._lines.append(f"\n[{lost:,} bytes left out]\n".encode())
-        self._lines += last
+        self._lines += tail
 
 
 def read_plain(folder: int, name: str, most: int) -> bytes | None:

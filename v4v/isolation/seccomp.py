@@ -30,13 +30,25 @@ _REFUSED = {
 }
 _NUMBERS = {**_REFUSED, "clone": (56, 220), "unshare": (272, 97), "socket": (41, 198), "prlimit": (302, 261)}
 
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
-_NUMBER, _CONVENTION, _FIRST_ARGUMENT = 0, 4, 16
-_NEW_USER_NAMESPACE, _X32 = 0x10000000, 0x40000000
+# Operations of classic BPF.
+_LOAD = 0x20
+_IF_EQUAL = 0x15
+_IF_AT_LEAST = 0x35
+_IF_ANY_BIT = 0x45
+_RETURN = 0x06
+# Offsets in the kernel's `seccomp_data`.
+_NUMBER = 0
+_CONVENTION = 4
+_FIRST_ARGUMENT = 16
+
+_NEW_USER_NAMESPACE = 0x10000000
+#: Calls of the x32 convention have numbers from here on.
+_X32 = 0x40000000
 _ALLOW = (_RETURN, 0, 0, 0x7FFF0000)
 # "Not implemented" makes the C library fall back, as from clone3 to clone.
 _REFUSE = (_RETURN, 0, 0, 0x00050000 | errno.ENOSYS)
 
+#: The operation, how many instructions to skip if it holds and if it does not, and the operand.
 _Instruction = tuple[int, int, int, int]
 
 
@@ -52,7 +64,7 @@ def build(processor: str) -> bytes:
         "unshare": [*no_user_namespace, _ALLOW],
         # A network namespace does not confine every family: a virtual machine's socket reaches its host.
         "socket": _only(socket.AF_UNIX, socket.AF_INET, socket.AF_INET6),
-        # Only on itself: it could otherwise break its warden, which would look like a fault of the machine.
+        # Only on itself. Breaking its supervisor would look like a fault of the machine.
         "prlimit": _only(0),
     }
     for name, rule in rules.items():

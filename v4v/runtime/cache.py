@@ -5,12 +5,17 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import logging
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
 
 from v4v.storage.digests import digest, file_digest
 from v4v.storage.locations import PACKAGE, cache_folder
+
+_log = logging.getLogger(__name__)
+
+_SELECT = "SELECT seal, value FROM slots WHERE slot = ?"
 
 
 @functools.cache
@@ -28,44 +33,53 @@ class Cache:
 
     def read(self, keys: dict[str, str]) -> dict[str, bytes]:
         """The values of those slots whose key is the one given."""
-        found = {}
-        with contextlib.suppress(sqlite3.Error, OSError):
-            for database in self._open():
+        found: dict[str, bytes] = {}
+        if not self._enabled:
+            return found
+        try:
+            with self._open() as database:
                 for slot, key in keys.items():
-                    row = database.execute("SELECT seal, value FROM slots WHERE slot = ?", (slot,)).fetchone()
-                    if row and isinstance(row[1], bytes) and row[0] == _seal(key, row[1]):
-                        found[slot] = row[1]
+                    for checksum, value in database.execute(_SELECT, (slot,)):
+                        if isinstance(value, bytes) and checksum == _checksum(key, value):
+                            found[slot] = value
+        except (sqlite3.Error, OSError) as error:
+            _log.debug("Cannot read %s: %s", self._path, error)
+        _log.debug("Found %d of %d results in the cache", len(found), len(keys))
         return found
 
     def write(self, entries: Iterable[tuple[str, str, bytes]]) -> None:
         """Store (slot, key, value) triples."""
-        rows = [(slot, _seal(key, value), value) for slot, key, value in entries]
+        if not self._enabled:
+            return
+        rows = [(slot, _checksum(key, value), value) for slot, key, value in entries]
         try:
-            for database in self._open():
-                with database:
-                    database.executemany("REPLACE INTO slots VALUES (?, ?, ?)", rows)
-        except (sqlite3.OperationalError, OSError):
-            pass
-        except sqlite3.DatabaseError:  # Damaged beyond use: start anew.
+            with self._open() as database:
+                database.executemany("REPLACE INTO slots VALUES (?, ?, ?)", rows)
+        except (sqlite3.OperationalError, OSError) as error:
+            _log.debug("Cannot write %s: %s", self._path, error)
+        except sqlite3.DatabaseError as error:
+            _log.debug("Removing %s, which is damaged: %s", self._path, error)
             for suffix in ("", "-wal", "-shm"):
                 with contextlib.suppress(OSError):
                     self._path.with_name(self._path.name + suffix).unlink()
 
     def drop(self, slots: Iterable[str]) -> None:
-        with contextlib.suppress(sqlite3.Error, OSError):
-            for database in self._open():
-                with database:
-                    database.executemany("DELETE FROM slots WHERE slot = ?", ((slot,) for slot in slots))
+        if not self._enabled:
+            return
+        with contextlib.suppress(sqlite3.Error, OSError), self._open() as database:
+            database.executemany("DELETE FROM slots WHERE slot = ?", ((slot,) for slot in slots))
 
+    @contextlib.contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        """No connection stays open, as one must not cross a fork."""
-        if self._enabled:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with contextlib.closing(sqlite3.connect(self._path, timeout=30)) as database:
-                database.execute("PRAGMA synchronous = OFF")  # The seal catches a torn value.
-                database.execute("CREATE TABLE IF NOT EXISTS slots (slot TEXT PRIMARY KEY, seal, value)")
+        """A connection for one transaction. None stays open, as one must not cross a fork."""
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.closing(sqlite3.connect(self._path, timeout=30)) as database:
+            database.execute("PRAGMA synchronous = OFF")  # The checksum catches a torn value.
+            database.execute("CREATE TABLE IF NOT EXISTS slots (slot TEXT PRIMARY KEY, seal, value)")
+            with database:
                 yield database
 
 
-def _seal(key: str, value: bytes) -> bytes:
+def _checksum(key: str, value: bytes) -> bytes:
+    """What the column `seal` holds. It differs for another key, V4V or Python, and for a damaged value."""
     return hashlib.sha256(f"{own_version()}{sys.version}{key}".encode() + value).digest()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import logging
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
@@ -12,9 +13,12 @@ from typing import Any
 from v4v.errors import InputError, UnfinishedError
 from v4v.runtime.cache import own_version
 
+_log = logging.getLogger(__name__)
+
 #: The client of the cluster on which batches now run, if there is one.
 current: ContextVar[Any] = ContextVar("current", default=None)
-_PATIENCE = 20
+_REPLY_SECONDS = 20
+_WORKER_SECONDS = 60
 
 
 @contextlib.contextmanager
@@ -28,7 +32,7 @@ def connected(address: str | None) -> Iterator[None]:
     except ImportError:
         raise InputError("--scheduler needs Dask. Install it: pip install distributed") from None
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False, direct_to_workers=False)
+        client = Client(address, timeout=_REPLY_SECONDS, set_as_default=False, direct_to_workers=False)
     except (OSError, ValueError) as error:
         raise UnfinishedError(f"No Dask scheduler answers at {address}: {error}.") from None
     token = current.set(client)
@@ -47,18 +51,19 @@ def each(client: Any, work: Callable[[Any], Any], batches: Sequence[Any]) -> Ite
 
     if not batches:
         return
+    _log.debug("Sending %d batches to the cluster", len(batches))
     packed = _pack(work)
     try:
-        client.wait_for_workers(1, timeout=_PATIENCE * 3)
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         futures = [client.submit(_run, own_version(), packed, _pack(batch), pure=False) for batch in batches]
         waiting = set(futures)
-        del futures
+        del futures  # So that the cluster can free each result once it is fetched.
         while waiting:
             try:
                 with client.as_current():
-                    finished, waiting = wait(waiting, _PATIENCE, "FIRST_COMPLETED")
+                    finished, waiting = wait(waiting, _REPLY_SECONDS, "FIRST_COMPLETED")
             except TimeoutError:
-                client.wait_for_workers(1, timeout=_PATIENCE * 3)
+                client.wait_for_workers(1, timeout=_WORKER_SECONDS)
                 continue
             yield from (pickle.loads(future.result()) for future in finished)
     except TimeoutError:

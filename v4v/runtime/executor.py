@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -14,6 +15,8 @@ from typing import TypeVar
 
 from v4v.errors import UnfinishedError
 from v4v.runtime import cluster
+
+_log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Batch = TypeVar("Batch")
@@ -34,11 +37,14 @@ def each(work: Callable[[Batch], Output], batches: Sequence[Batch], jobs: int | 
         yield from cluster.each(client, work, batches)
         return
     jobs = min(jobs or default_jobs(), len(batches))
+    _log.debug("Running %d batches, %d at a time", len(batches), jobs)
     if jobs <= 1:
         yield from map(work, batches)
         return
     # A fork, so that a program that calls V4V needs no `if __name__ == "__main__"`.
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _follow, (os.getpid(),))
+    pool = ProcessPoolExecutor(
+        jobs, multiprocessing.get_context("fork"), initializer=_end_with, initargs=(os.getpid(),)
+    )
     try:
         for future in as_completed(pool.submit(work, batch) for batch in batches):
             yield future.result()
@@ -54,7 +60,7 @@ def each(work: Callable[[Batch], Output], batches: Sequence[Batch], jobs: int | 
         pool.shutdown(cancel_futures=True)
 
 
-def _follow(parent: int) -> None:
+def _end_with(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end when it does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 

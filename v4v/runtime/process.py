@@ -39,9 +39,9 @@ _LOAD_SECONDS = 300.0
 #: A killed fork is reported within this time, unless the worker itself hangs.
 _KILL_SECONDS = 5.0
 #: Tracing slows a case down by up to this much.
-_TRACING = 10
+_TRACING_SLOWDOWN = 10
 #: A mutant is given up after it has hung on this many cases.
-_LATE_CASES = 3
+_MOST_TIME_OUTS = 3
 _STDERR_BYTES = 1 << 16
 
 
@@ -95,9 +95,9 @@ class Process:
         expected: Sequence[str] = (),
     ) -> list[Decision | None]:
         """A decision for each case, or None where `mode.until_changed` left the case out."""
-        patience = min(mode.seconds or self._timeout, self._timeout)
+        time_limit = min(mode.seconds or self._timeout, self._timeout)
         if mode.trace:
-            patience *= _TRACING
+            time_limit *= _TRACING_SLOWDOWN
         initials = "".join([verdict[0] for verdict in expected]).encode().ljust(len(cases))
         decisions: list[Decision | None] = []
         timed_out = 0
@@ -105,7 +105,7 @@ class Process:
             if self._child is None:
                 self.start()
             request = {**vars(mode), **self._share(tasks, cases[done:]), "expected": initials[done:]}
-            lines, interruption = self._exchange(request, patience, forked=mode.fork)
+            lines, interruption = self._exchange(request, time_limit, forked=mode.fork)
             decisions += [
                 _SHORT_LINES[line] if line in _SHORT_LINES else _parse(line) for line in lines if line != _END
             ]
@@ -116,7 +116,7 @@ class Process:
             decisions.append(interruption)
             if interruption.cause == "timed_out":
                 timed_out += 1
-            if mode.until_changed == "all" and timed_out == _LATE_CASES:
+            if mode.until_changed == "all" and timed_out == _MOST_TIME_OUTS:
                 break
         return decisions + [None] * (len(cases) - len(decisions))
 
@@ -195,7 +195,7 @@ class Process:
         }
         return {"tasks": texts, "cases": new_cases, "run": run}
 
-    def _exchange(self, request: dict[str, Any], patience: float, *, forked: bool = False) -> _Reply:
+    def _exchange(self, request: dict[str, Any], time_limit: float, *, forked: bool = False) -> _Reply:
         """Have the worker serve a request. One that dies or hangs is closed."""
         assert self._child
         process = self._child.process
@@ -203,7 +203,7 @@ class Process:
         exit_line, late = b"", False
         with contextlib.suppress(ConnectionError):
             self._channel.send(b"r")
-            responded = self._wait(patience)
+            responded = self._wait(time_limit)
             late = not responded
             if late and forked:
                 self._channel.send(b"k")
@@ -219,7 +219,7 @@ class Process:
                 process.wait(0 if late else 1)  # For its own exit code, before it is killed.
             self.close()
         if late:
-            return _Reply(lines, Decision(None, "timed_out", f"no verdict within {patience:g} s"))
+            return _Reply(lines, Decision(None, "timed_out", f"no verdict within {time_limit:g} s"))
         code = int(exit_line) if exit_line else process.returncode
         ending = f"exit code {code}" if code >= 0 else f"signal {-code}"
         return _Reply(lines, Decision(None, "crashed", f"ProcessDied: {ending}"))
@@ -233,16 +233,16 @@ class Process:
         except OSError as error:
             raise UnfinishedError(f"Cannot write a temporary file: {error.strerror}.") from error
 
-    def _wait(self, patience: float) -> bool:
-        """Whether the worker answered or died before one case had taken `patience` seconds."""
+    def _wait(self, time_limit: float) -> bool:
+        """Whether the worker answered or died before one case had taken `time_limit` seconds."""
         assert self._child
         size, last_progress = 0, time.monotonic()
-        while not self._readable(min(patience / 10, 0.2)) and self._child.process.poll() is None:
+        while not self._readable(min(time_limit / 10, 0.2)) and self._child.process.poll() is None:
             self._stderr.truncate(min(os.fstat(self._stderr.fileno()).st_size, _STDERR_BYTES))
             new_size = os.fstat(self._results.fileno()).st_size
             if new_size != size:
                 size, last_progress = new_size, time.monotonic()
-            elif time.monotonic() - last_progress > patience:
+            elif time.monotonic() - last_progress > time_limit:
                 return False
         return True
 

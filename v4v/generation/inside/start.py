@@ -1,4 +1,4 @@
-"""The first process of a workspace: it furnishes the workspace, and becomes the harness."""
+"""The first process of a workspace: it writes the workspace's files, and then executes the harness."""
 
 import json
 import os

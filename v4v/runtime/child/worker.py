@@ -136,7 +136,11 @@ def _with_plain(decide: Any, plain: bool) -> Any:
     """`decide`, told whether to do without its caches. `Verifier.shortcuts` describes both ways."""
     import inspect  # Slow to import, and few shims have caches.
 
-    if "plain" in inspect.signature(decide).parameters:
+    try:
+        takes_plain = "plain" in inspect.signature(decide).parameters
+    except ValueError:  # A compiled function may have no signature.
+        takes_plain = False
+    if takes_plain:
         return functools.partial(decide, plain=plain)
     if plain:
         return lambda task, payload, private: decide(task, payload, {**private, "(plain)": True})

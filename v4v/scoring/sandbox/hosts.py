@@ -93,17 +93,17 @@ class Local:
 
     def close(self) -> bytes:
         self.cancel()
-        said = b""
+        stderr = b""
         if self._process.returncode is None:
             try:
-                said = self._process.communicate(timeout=5)[1]
+                stderr = self._process.communicate(timeout=5)[1]
             except subprocess.TimeoutExpired:
                 self._process.kill()
                 self._process.wait()
         self._socket.close()
         if self._scratch:
             self._scratch.cleanup()
-        return said
+        return stderr
 
 
 class Contained:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import platform
 import threading
@@ -16,6 +17,8 @@ from v4v.scoring.sandbox import access, hosts, protocol, view
 from v4v.scoring.sandbox.access import Serve
 from v4v.scoring.sandbox.protocol import Limits, Program
 from v4v.scoring.sandbox.warm_process import WarmProcess
+
+_log = logging.getLogger(__name__)
 
 KINDS = ("auto", "bwrap", "docker", "none")
 #: The Docker sandbox's image, unless $V4V_SANDBOX_IMAGE names another.
@@ -59,8 +62,10 @@ class Sandbox:
             try:
                 self._open()
             except UnfinishedError as error:
+                _log.debug("The %s sandbox does not work: %s", kind, error)
                 problems.append(str(error))
             else:
+                _log.debug("Using the %s sandbox, with %s", kind, self.limits)
                 return self
         raise UnfinishedError(" ".join(["Submitted verifiers run only in a sandbox.", *problems, _WAY_OUT]))
 

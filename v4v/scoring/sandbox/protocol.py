@@ -54,8 +54,8 @@ def decision(run: Run, limits: Limits) -> Decision:
         return Decision(None, "crashed", f"used over {limits.memory >> 20} MB of memory")
     if code := int(run.ending):
         how = f"exit code {code}" if code > 0 else f"signal {-code} ({signal.strsignal(-code)})"
-        said = run.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
-        return Decision(None, "crashed", f"{how}: {said}" if said else how)
+        stderr = run.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+        return Decision(None, "crashed", f"{how}: {stderr}" if stderr else how)
     if not run.output:
         return Decision(None, "malformed", "nothing was written to the --output file")
     if len(run.output) > limits.output:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import marshal
 import sys
 from typing import Any
@@ -14,6 +15,8 @@ from v4v.scoring.sandbox.hosts import Host
 from v4v.scoring.sandbox.inside import wire
 from v4v.scoring.sandbox.inside.launch import PYTHONS
 from v4v.scoring.sandbox.protocol import Limits, Program, Run
+
+_log = logging.getLogger(__name__)
 
 #: How long after a case's own deadline a silent sandbox counts as broken.
 _GRACE = 60.0
@@ -27,7 +30,7 @@ class WarmProcess:
     def __init__(self, host: Host, limits: Limits) -> None:
         self.host = host
         self._limits = limits
-        self._patience = limits.wall + _GRACE
+        self._timeout = limits.wall + _GRACE
         #: The last program, and what `_compile` made of it.
         self._program: Program | None = None
         self._compiled: bytes | None = None
@@ -38,6 +41,7 @@ class WarmProcess:
         if program != self._program:
             self._compiled = self._compile(program)
             self._program = program
+            _log.debug("%s starts %s", " ".join(program.argv), "warm" if self._compiled else "cold")
         inputs = {"task_spec.public.json": (spec, 0o644), "candidate.json": (candidate, 0o644)}
         return self.exchange(program, self._limits, serve, inputs=inputs, compiled=self._compiled)
 
@@ -65,7 +69,7 @@ class WarmProcess:
     def _send(self, part: bytes) -> None:
         parts, self._unsent = [*self._unsent, part], []
         try:
-            self.host.send(wire.pack(*parts), self._patience)
+            self.host.send(wire.pack(*parts), self._timeout)
         except TimeoutError:
             raise self._stopped() from None
         except OSError:
@@ -79,14 +83,14 @@ class WarmProcess:
 
     def _read(self, size: int) -> bytes:
         while len(self._unread) < size:
-            self._unread += self.host.receive(self._patience)
+            self._unread += self.host.receive(self._timeout)
         data = bytes(self._unread[:size])
         del self._unread[:size]
         return data
 
     def _stopped(self) -> UnfinishedError:
-        said = self.host.close().decode(errors="replace").strip().rpartition("\n")[2]
-        return UnfinishedError(f"The sandbox stopped ({said or 'it was killed, or did not answer'}).")
+        stderr = self.host.close().decode(errors="replace").strip().rpartition("\n")[2]
+        return UnfinishedError(f"The sandbox stopped ({stderr or 'it was killed, or did not answer'}).")
 
 
 def starts_warm(program: Program) -> bool:

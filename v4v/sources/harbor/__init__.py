@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,9 +20,11 @@ from v4v.runtime.service import Service
 from v4v.runtime.verifier import Mutant, Verifier
 from v4v.sources.base import Source
 from v4v.sources.harbor import images, mutants, suite, upstream
-from v4v.sources.harbor.recipe import Recipe, files_in, find_tasks, texts
+from v4v.sources.harbor.recipe import ContainerSpec, Recipe, files_in, find_tasks, texts
 from v4v.sources.harbor.running import Observer, code_name
 from v4v.storage.digests import digest, file_digest
+
+_log = logging.getLogger(__name__)
 
 _HERE = Path(__file__).parent
 #: What counts of a Harbor task's folder. All of a Terminal-Bench one does: it is the build's context.
@@ -40,6 +43,7 @@ class Harbor(Source):
         super().__init__(python=python)
         self._folder = folder.resolve()
         self._alone = alone or self._folder.name
+        #: Each task's layout, by its path from the folder.
         self._found = find_tasks(self._folder)
 
     @property
@@ -58,32 +62,35 @@ class Harbor(Source):
         tests = set(code.values())
         data = {name: path for name, path in self._files() if path not in tests}
         layouts = sorted({recipe.layout for recipe in recipes.values()})
-        for package, patterns in map(upstream.FILES.__getitem__, layouts):
-            root = find_package(self._interpreter, package)
-            data |= {f"({package})/{p.relative_to(root)}": p for each in patterns for p in root.glob(each)}
-        hints, observe = {"layouts": layouts}, Observer(recipes)
+        for layout in layouts:
+            data |= self._upstream_files(upstream.FILES[layout])
         return Observing(
-            self._interpreter, _HERE / "shim.py", code, data, hints=hints, imported=False, observe=observe
+            self._interpreter,
+            _HERE / "shim.py",
+            code,
+            data,
+            hints={"layouts": layouts},
+            imported=False,
+            observe=Observer(recipes),
         )
 
     def tasks(self) -> Iterator[Task]:
         loaded = self._loaded
-        if not self._recipes and all("invalid" in said for said in loaded.values()):
-            name, said = next(iter(loaded.items()))
-            raise InputError(f"The task {name} in {self._folder} does not load: {said['invalid']}")
+        if not self._recipes and all("invalid" in answer for answer in loaded.values()):
+            name, answer = next(iter(loaded.items()))
+            raise InputError(f"The task {name} in {self._folder} does not load: {answer['invalid']}")
         for name in loaded:
             spec: dict[str, Any] = {"verifier_form": "script"}
             if recipe := self._recipes.get(name):
-                box = recipe.solver
-                setting = box.image or texts({"": os.path.join(box.context, "Dockerfile")}).get("", "")
-                spec |= {"problem_statement": recipe.instruction, "environment": setting}
+                spec["problem_statement"] = recipe.instruction
+                spec["environment"] = _image_or_dockerfile(recipe.solver_container)
             yield Task(f"{self.name}/{name}", spec, {})
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
         name = task.id.partition("/")[2]
         if name not in self._recipes:
-            said = self._loaded[name]
-            raise Unavailable(said.get("unsupported") or f"it does not load: {said['invalid']}")
+            answer = self._loaded[name]
+            raise Unavailable(answer.get("unsupported") or f"it does not load: {answer['invalid']}")
         return suite.candidates(self._recipes[name], self.timeout)
 
     def task_mutants(self, task_id: str) -> list[Mutant]:
@@ -98,13 +105,13 @@ class Harbor(Source):
     def version(self, verifier: Verifier) -> Any:
         """A new base image, or another value of a variable that a task reads, may change a verdict too."""
         recipes = self._recipes.values()
-        needed = {
-            n for each in recipes for box in (each.solver, each.judge) if box for n in images.needed(box)
-        }
+        containers = [container for recipe in recipes for container in recipe.containers]
+        needed = {image for container in containers for image in images.needed(container)}
         with contextlib.closing(docker.connect()) as engine:
-            found = [engine.find(image) for image in sorted(needed)]
-        own = [file_digest(path) for path in sorted(_HERE.glob("*.py"))]
-        return [super().version(verifier), own, found, digest([*map(dataclasses.asdict, recipes)])]
+            image_ids = [engine.find(image) for image in sorted(needed)]
+        own_code = [file_digest(path) for path in sorted(_HERE.glob("*.py"))]
+        settings = digest([dataclasses.asdict(recipe) for recipe in recipes])
+        return [super().version(verifier), own_code, image_ids, settings]
 
     @functools.cached_property
     def _interpreter(self) -> Path:
@@ -116,22 +123,42 @@ class Harbor(Source):
         loaded = {}
         with Service(self._interpreter, _HERE / "loader_shim.py") as loader:
             for place, layout in self._found.items():
-                loaded[self._name(place)] = loader.ask(
-                    {"folder": str(self._folder / place), "layout": layout}
-                )
+                _log.debug("Loading %s as a %s task", self._folder / place, layout)
+                request = {"folder": str(self._folder / place), "layout": layout}
+                loaded[self._name(place)] = loader.ask(request)
         return loaded
 
     @functools.cached_property
     def _recipes(self) -> dict[str, Recipe]:
-        said = ((self._name(place), layout) for place, layout in self._found.items())
-        return {n: Recipe.read(layout, self._loaded[n]) for n, layout in said if "solve" in self._loaded[n]}
+        """Of the tasks that load and are supported, by name."""
+        recipes = {}
+        for place, layout in self._found.items():
+            name = self._name(place)
+            if "solve" in self._loaded[name]:
+                recipes[name] = Recipe.read(layout, self._loaded[name])
+        return recipes
 
     def _name(self, place: str) -> str:
         return self._alone if place == "." else place
 
     def _files(self) -> Iterator[tuple[str, Path]]:
+        """Each file of each task, behind its name among the verifier's files."""
         for place, layout in self._found.items():
             folder = self._folder / place
-            for part in (folder / name for name in _PARTS) if layout == "harbor" else [folder]:
-                for path in [part] if part.is_file() else files_in(part):
+            parts = [folder / name for name in _PARTS] if layout == "harbor" else [folder]
+            for part in parts:
+                paths = [part] if part.is_file() else files_in(part)
+                for path in paths:
                     yield f"{self._name(place)}/{path.relative_to(folder)}", path
+
+    def _upstream_files(self, code: upstream.Code) -> dict[str, Path]:
+        root = find_package(self._interpreter, code.package)
+        paths = [path for pattern in code.patterns for path in root.glob(pattern)]
+        return {f"({code.package})/{path.relative_to(root)}": path for path in paths}
+
+
+def _image_or_dockerfile(container: ContainerSpec) -> str:
+    if container.image:
+        return container.image
+    found = texts({"Dockerfile": os.path.join(container.context, "Dockerfile")})
+    return found.get("Dockerfile", "")

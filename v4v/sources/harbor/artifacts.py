@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import io
+import itertools
 import posixpath
 import tarfile
 from collections.abc import Mapping, Sequence
@@ -16,14 +17,16 @@ def collect(container: Container, wanted: Mapping[str, Sequence[str]]) -> tuple[
 
     As in Harbor, a missing artifact is passed over, and so are devices and links that lead out of one.
     """
-    packed, folders = io.BytesIO(), []
+    packed = io.BytesIO()
+    folders = []
     with tarfile.open(fileobj=packed, mode="w") as out:
         for source, excluded in wanted.items():
             path = posixpath.normpath(f"/{source.lstrip('/')}")
             if found := container.pack(path):
                 with tarfile.open(fileobj=io.BytesIO(found)) as archive:
                     members = archive.getmembers()
-                    folders += [path] if members and members[0].isdir() else []
+                    if members and members[0].isdir():
+                        folders.append(path)
                     _copy(archive, out, posixpath.dirname(path).strip("/"), excluded)
     return packed.getvalue(), folders
 
@@ -34,14 +37,18 @@ def _copy(archive: tarfile.TarFile, out: tarfile.TarFile, parent: str, excluded:
         if inside and _matches(inside, excluded):
             continue
         entry = tarfile.TarInfo(posixpath.join(parent, member.name))
-        entry.mtime, entry.mode, content = member.mtime, member.mode & 0o755 | 0o600, b""
+        entry.mtime = member.mtime
+        entry.mode = (member.mode & 0o755) | 0o600
+        content = b""
         if member.isdir():
-            entry.type, entry.mode = tarfile.DIRTYPE, 0o755 if inside else 0o777
+            entry.type = tarfile.DIRTYPE
+            entry.mode = 0o755 if inside else 0o777
         elif member.issym():
             target = posixpath.normpath(posixpath.join(posixpath.dirname(member.name), member.linkname))
             if not inside or target.partition("/")[0] != top:
                 continue
-            entry.type, entry.linkname = tarfile.SYMTYPE, member.linkname
+            entry.type = tarfile.SYMTYPE
+            entry.linkname = member.linkname
         elif stream := archive.extractfile(member):
             content = stream.read()
         else:
@@ -51,7 +58,10 @@ def _copy(archive: tarfile.TarFile, out: tarfile.TarFile, parent: str, excluded:
 
 
 def _matches(path: str, patterns: Sequence[str]) -> bool:
-    """As `tar --exclude` does: a pattern may match any run of the path's parts."""
+    """As `tar --exclude` does: a pattern may match any run of the path's parts, with or without `./`."""
     parts = [".", *path.split("/")]
-    runs = ["/".join(parts[a:b]) for a in range(len(parts)) for b in range(max(a, 1) + 1, len(parts) + 1)]
-    return any(fnmatch.fnmatchcase(run, pattern) for run in runs for pattern in patterns)
+    for start, end in itertools.combinations(range(len(parts) + 1), 2):
+        run = "/".join(parts[start:end])
+        if run != "." and any(fnmatch.fnmatchcase(run, pattern) for pattern in patterns):
+            return True
+    return False

@@ -14,7 +14,7 @@ from typing import Any, Callable
 
 _COMPOSE = "docker-compose.yaml"
 #: What a compose file's one service may say without needing Compose.
-_PLAIN = {"build", "image", "container_name", "command", "environment", "volumes", "working_dir"}
+_SIMPLE_KEYS = {"build", "image", "container_name", "command", "environment", "volumes", "working_dir"}
 
 
 class _Unsupported(Exception):
@@ -46,11 +46,11 @@ def _harbor(folder: Path) -> dict[str, Any]:
     config, paths = task.config, task.paths
     if task.has_steps:
         raise _Unsupported("it has several steps")
-    solver = _harbor_box(config.environment, paths.environment_dir, bundled=False)
+    solver = _harbor_container(config.environment, paths.environment_dir, bundled=False)
     if not paths.solve_path.is_file():
         raise _Unsupported("it has no solution/solve.sh to make cases from")
-    apart = modes.resolve_verifier_environment_definition(config, paths)
-    bundled = bool(apart and apart.bundled_tests)
+    separate = modes.resolve_verifier_environment_definition(config, paths)
+    bundled = bool(separate and separate.bundled_tests)
 
     def selected(place: Path) -> dict[str, str]:
         return {path.as_posix(): str(place / path) for path in task.file_filter.select(place).relative_paths}
@@ -59,30 +59,31 @@ def _harbor(folder: Path) -> dict[str, Any]:
         return {"command": line, "user": part.user, "seconds": part.timeout_sec, "env": _resolved(env)}
 
     solve_env = {"DEBIAN_FRONTEND": "noninteractive", **config.solution.env}
-    handed = artifacts.with_convention_entry(config.artifacts, convention_source="/logs/artifacts")
-    phases = (
-        (config.agent, config.environment),
-        (config.verifier, apart.config if apart else config.environment),
-    )
+    handed_over = artifacts.with_convention_entry(config.artifacts, convention_source="/logs/artifacts")
+    verifier_environment = separate.config if separate else config.environment
+    network_modes = [
+        config.agent.network_mode or config.environment.network_mode,
+        config.verifier.network_mode or verifier_environment.network_mode,
+    ]
     return {
         "instruction": task.instruction,
-        "solver": solver,
-        "judge": apart and _harbor_box(apart.config, apart.directory, bundled),
+        "solver_container": solver,
+        "verifier_container": separate and _harbor_container(separate.config, separate.directory, bundled),
         "script": "/solution/solve.sh",
         "solution": selected(paths.solution_dir),
         "solve": step(command("/solution/solve.sh", "/logs/agent/oracle.txt"), config.agent, solve_env),
         "collect": [step(hook.command, hook, {}) for hook in config.verifier.collect],
-        "artifacts": {each.source: each.exclude for each in handed},
-        "tests": {} if bundled and apart.config.docker_image else selected(paths.tests_dir),
-        "bundled": bundled,
+        "artifacts": {each.source: each.exclude for each in handed_over},
+        "tests": {} if bundled and separate.config.docker_image else selected(paths.tests_dir),
+        "tests_in_image": bundled,
         "test": step(
             command("/tests/test.sh", "/logs/verifier/test-stdout.txt"), config.verifier, config.verifier.env
         ),
-        "offline": all((own.network_mode or usual.network_mode) == "no-network" for own, usual in phases),
+        "offline": all(mode == "no-network" for mode in network_modes),
     }
 
 
-def _harbor_box(config: Any, folder: Path, bundled: bool) -> dict[str, Any]:
+def _harbor_container(config: Any, folder: Path, bundled: bool) -> dict[str, Any]:
     if config.os != "linux" or config.gpus or config.tpu:
         raise _Unsupported("it needs Windows or an accelerator")
     if (folder / _COMPOSE).exists():
@@ -99,9 +100,12 @@ def _harbor_box(config: Any, folder: Path, bundled: bool) -> dict[str, Any]:
         "env": _resolved(config.env),
         "memory_mb": config.memory_mb,
         "health": health and health.command,
-        "health_seconds": health
-        and health.start_period_sec + health.retries * (health.interval_sec + health.timeout_sec),
+        "health_seconds": health and _longest_wait(health),
     }
+
+
+def _longest_wait(health: Any) -> Any:
+    return health.start_period_sec + health.retries * (health.interval_sec + health.timeout_sec)
 
 
 def _resolved(env: dict[str, str]) -> Any:
@@ -126,7 +130,7 @@ def _terminal_bench(folder: Path) -> dict[str, Any]:
     tests = {path.relative_to(paths.test_dir).as_posix(): str(path) for path in found}
     return {
         "instruction": task.instruction,
-        "solver": _compose_box(folder),
+        "solver_container": _compose_container(folder),
         "script": "/oracle/solution.sh",
         "solution": {"solution.sh": str(paths.solution_path)},
         "solve": {"command": "bash /oracle/solution.sh &>/dev/null", "seconds": task.max_agent_timeout_sec},
@@ -140,7 +144,7 @@ def _terminal_bench(folder: Path) -> dict[str, Any]:
     }
 
 
-def _compose_box(folder: Path) -> dict[str, Any]:
+def _compose_container(folder: Path) -> dict[str, Any]:
     services: dict[str, Any] = {"client": {}}
     if (folder / _COMPOSE).exists():
         services = importlib.import_module("yaml").safe_load((folder / _COMPOSE).read_bytes())["services"]
@@ -152,7 +156,7 @@ def _compose_box(folder: Path) -> dict[str, Any]:
     env = {name: str(value).replace("${T_BENCH_TEST_DIR}", "/tests") for name, value in pairs}
     if (
         len(services) > 1
-        or client.keys() - _PLAIN
+        or client.keys() - _SIMPLE_KEYS
         or "sleep infinity" not in str(client.get("command", "sleep infinity"))
         or any("${T_BENCH_" not in str(volume) for volume in client.get("volumes", ()))
         or any("${" in value for value in env.values())

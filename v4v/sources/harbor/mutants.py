@@ -7,19 +7,26 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from v4v.runtime.verifier import Mutant
 from v4v.sources.harbor.running import code_name
 
 #: Each mutant may run every rejected case again.
 _MOST = 20
-#: A name for the check, what happens to it, and the file's new text.
-_Changes = Iterator[tuple[str, str, str]]
 _CONDITION = re.compile(r"^[ \t]*(?:el)?if[ \t]+(?P<test>[^\n]+?)[ \t]*(?:;[ \t]*then\b|\n\s*then\b)", re.M)
 _GUARD = re.compile(
     r"^[ \t]*(?!#|if\b|elif\b)(?P<test>[^\s|&][^\n|&]*?)[ \t]*(?P<how>\|\||&&)(?P<then>.*)", re.M
 )
 _FAILS = re.compile(r"\bexit +[1-9]|\becho +[\"']?0(?:\.0)?\b|=0\b|=false\b|\bfail")
+
+
+class _Change(NamedTuple):
+    #: The check that is switched off. It is part of the mutant's id.
+    check: str
+    description: str
+    #: Of the whole file.
+    text: str
 
 
 def of_tests(task: str, tests: Mapping[str, str]) -> list[Mutant]:
@@ -36,17 +43,19 @@ def of_tests(task: str, tests: Mapping[str, str]) -> list[Mutant]:
     return []
 
 
-def _named(task: str, file: str, changes: _Changes) -> Iterator[Mutant]:
+def _named(task: str, file: str, changes: Iterator[_Change]) -> Iterator[Mutant]:
     seen: Counter[str] = Counter()
-    for check, what, text in changes:
-        seen[check] += 1
-        number = f"-{seen[check]}" if seen[check] > 1 else ""
+    for change in changes:
+        seen[change.check] += 1
+        number = f"-{seen[change.check]}" if seen[change.check] > 1 else ""
         yield Mutant(
-            f"{task}:{file}:{check}{number}", f"{what} ({task}, {file})", {code_name(task, file): text}
+            id=f"{task}:{file}:{change.check}{number}",
+            description=f"{change.description} ({task}, {file})",
+            sources={code_name(task, file): change.text},
         )
 
 
-def _python(text: str) -> _Changes:
+def _python(text: str) -> Iterator[_Change]:
     """Each test function; in a script that has none, each assertion and each guard that ends in failure."""
     try:
         nodes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt)]
@@ -56,54 +65,59 @@ def _python(text: str) -> _Changes:
     functions = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
     tests = [node for node in functions if node.name.startswith("test")]
     for test in tests:
-        yield test.name, f"{test.name} checks nothing", _put(text, test.body[0], test.body[-1], "pass")
-    for node in () if tests else nodes:
+        emptied = _replace_nodes(text, test.body[0], test.body[-1], "pass")
+        yield _Change(test.name, f"{test.name} checks nothing", emptied)
+    if tests:
+        return
+    for node in nodes:
         if isinstance(node, ast.Assert):
-            yield "assert", f"`{_short(ast.unparse(node))}` is dropped", _put(text, node, node, "pass")
+            description = f"`{_short(ast.unparse(node))}` is dropped"
+            yield _Change("assert", description, _replace_nodes(text, node, node, "pass"))
         elif isinstance(node, ast.If) and _fails(node.body[-1]):
-            what = f"`if {_short(ast.unparse(node.test))}` never holds"
-            yield "guard", what, _put(text, node.test, node.test, "False")
+            description = f"`if {_short(ast.unparse(node.test))}` never holds"
+            yield _Change("guard", description, _replace_nodes(text, node.test, node.test, "False"))
 
 
 def _fails(node: ast.stmt) -> bool:
-    said = ast.unparse(node)
-    return isinstance(node, ast.Raise) or bool(re.match(r"(?:sys\.)?exit\((?!0?\))|return (?:False|0)", said))
+    if isinstance(node, ast.Raise):
+        return True
+    return bool(re.match(r"(?:sys\.)?exit\((?!0?\))|return (?:False|0)", ast.unparse(node)))
 
 
-def _put(text: str, first: ast.stmt | ast.expr, last: ast.stmt | ast.expr, new: str) -> str:
+def _replace_nodes(text: str, first: ast.stmt | ast.expr, last: ast.stmt | ast.expr, new: str) -> str:
     # The parser counts columns in bytes.
     lines = text.encode().splitlines(keepends=True)
-    line = min(node.lineno for node in (first, *getattr(first, "decorator_list", ())))
-    before = b"".join(lines[: line - 1]) + lines[line - 1][: first.col_offset]
+    start = min(node.lineno for node in (first, *getattr(first, "decorator_list", ())))
     end = last.end_lineno or last.lineno
-    return before.decode() + new + (lines[end - 1][last.end_col_offset :] + b"".join(lines[end:])).decode()
+    before = b"".join(lines[: start - 1]) + lines[start - 1][: first.col_offset]
+    after = lines[end - 1][last.end_col_offset :] + b"".join(lines[end:])
+    return before.decode() + new + after.decode()
 
 
-def _shell(text: str) -> _Changes:
+def _shell(text: str) -> Iterator[_Change]:
     """Each condition of an `if`, and each command before `||` or `&&` that guards a failure."""
     for found in _CONDITION.finditer(text):
         branch = re.split(r"\b(?:else|elif|fi)\b", text[found.end() :], maxsplit=1)[0]
-        joint, word = ("||", "false") if _FAILS.search(branch) else ("&&", "true")
-        parts = found["test"].split(f" {joint} ")
-        # A joint inside brackets or quotes belongs to one command.
-        whole = any(
-            p.count("[") != p.count("]")
-            or p.count("(") != p.count(")")
-            or p.count('"') % 2
-            or p.count("'") % 2
-            for p in parts
-        )
-        parts = [found["test"]] if whole else parts
-        for at, part in enumerate(parts):
-            test = f" {joint} ".join([*parts[:at], word, *parts[at + 1 :]])
-            yield "if", f"`{_short(part)}` is always {word}", _within(text, found, test)
+        joint, constant = (" || ", "false") if _FAILS.search(branch) else (" && ", "true")
+        commands = found["test"].split(joint)
+        if not all(map(_balanced, commands)):  # A joint inside brackets or quotes belongs to one command.
+            commands = [found["test"]]
+        for index, command in enumerate(commands):
+            test = joint.join([*commands[:index], constant, *commands[index + 1 :]])
+            yield _Change("if", f"`{_short(command)}` is always {constant}", _replace_test(text, found, test))
     for found in _GUARD.finditer(text):
         if _FAILS.search(found["then"]) and found["test"].count("[") == found["test"].count("]"):
-            word = "true" if found["how"] == "||" or "||" in found["then"] else "false"
-            yield "guard", f"`{_short(found['test'])}` is always {word}", _within(text, found, word)
+            constant = "true" if found["how"] == "||" or "||" in found["then"] else "false"
+            description = f"`{_short(found['test'])}` is always {constant}"
+            yield _Change("guard", description, _replace_test(text, found, constant))
 
 
-def _within(text: str, found: re.Match[str], test: str) -> str:
+def _balanced(command: str) -> bool:
+    brackets = all(command.count(opening) == command.count(closing) for opening, closing in ("[]", "()"))
+    return brackets and all(command.count(quote) % 2 == 0 for quote in "\"'")
+
+
+def _replace_test(text: str, found: re.Match[str], test: str) -> str:
     return text[: found.start("test")] + test + text[found.end("test") :]
 
 

@@ -12,18 +12,21 @@ from v4v.errors import InputError
 
 #: The file that marks a task's folder, by layout.
 MARKERS = {"harbor": "task.toml", "terminal-bench": "task.yaml"}
+_DEEPEST = 3
 
 
 @dataclass(frozen=True)
-class Box:
-    """A container: of `image`, or else built from `context`. If `uploaded`, that folder is copied in."""
+class ContainerSpec:
+    """A container of `image`, or else of one that is built from the folder `context`."""
 
     image: str | None
     context: str
     workdir: str | None
     env: Mapping[str, str]
+    #: Whether the files of `context` are copied into the working folder.
     uploaded: bool = False
     memory_mb: int | None = None
+    #: A command that must succeed, within `health_seconds`, before the first step.
     health: str | None = None
     health_seconds: float | None = None
 
@@ -31,7 +34,7 @@ class Box:
 @dataclass(frozen=True)
 class Step:
     command: str
-    seconds: float | None
+    seconds: float | None = None
     user: str | int | None = None
     env: Mapping[str, str] = field(default_factory=dict)
 
@@ -42,28 +45,39 @@ class Recipe:
 
     layout: str
     instruction: str
-    solver: Box
+    solver_container: ContainerSpec
+    #: Where the candidate's script goes in that container.
     script: str
     solution: Mapping[str, str]
     solve: Step
     tests: Mapping[str, str]
     test: Step
-    #: The verifier's own container, if it has one; `bundled` if its image holds the tests.
-    judge: Box | None = None
-    bundled: bool = False
-    #: What reaches that container, after `collect` has run: patterns to leave out, by path.
+    #: None if the tests run in the solver's container.
+    verifier_container: ContainerSpec | None = None
+    tests_in_image: bool = False
+    #: What reaches the verifier's container, after `collect` has run: patterns to leave out, by path.
     artifacts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     collect: Sequence[Step] = ()
     #: Whether the task says that it runs without a network.
     offline: bool = False
+    #: Terminal-Bench's name for the reader of the test log. Empty if the tests write a reward.
     parser: str = ""
 
     @classmethod
-    def read(cls, layout: str, said: Mapping[str, Any]) -> Recipe:
-        boxes: dict[str, Any] = {name: Box(**said[name]) for name in ("solver", "judge") if said.get(name)}
-        steps = {name: Step(**said[name]) for name in ("solve", "test")}
-        collect = [Step(**each) for each in said.get("collect", ())]
-        return cls(layout, **{**said, **boxes, **steps, "collect": collect})
+    def read(cls, layout: str, loaded: Mapping[str, Any]) -> Recipe:
+        """`loaded` is an answer of `loader_shim.py`."""
+        fields = dict(loaded)
+        for name in ("solver_container", "verifier_container"):
+            if loaded.get(name):
+                fields[name] = ContainerSpec(**loaded[name])
+        for name in ("solve", "test"):
+            fields[name] = Step(**loaded[name])
+        fields["collect"] = [Step(**each) for each in loaded.get("collect", ())]
+        return cls(layout, **fields)
+
+    @property
+    def containers(self) -> list[ContainerSpec]:
+        return [each for each in (self.solver_container, self.verifier_container) if each]
 
 
 def find_tasks(root: Path) -> dict[str, str]:
@@ -71,9 +85,13 @@ def find_tasks(root: Path) -> dict[str, str]:
     found = {}
     for place, folders, files in os.walk(root, followlinks=True):
         below = Path(place).relative_to(root)
-        if layout := next((name for name, marker in MARKERS.items() if marker in files), None):
+        layout = next((name for name, marker in MARKERS.items() if marker in files), None)
+        if layout:
             found[below.as_posix()] = layout
-        folders[:] = [] if layout or len(below.parts) == 3 else sorted(filter(_counts, folders))
+        if layout or len(below.parts) == _DEEPEST:
+            folders.clear()
+        else:
+            folders[:] = sorted(filter(_may_hold_tasks, folders))
     return found
 
 
@@ -102,5 +120,5 @@ def texts(files: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
-def _counts(folder: str) -> bool:
+def _may_hold_tasks(folder: str) -> bool:
     return not folder.startswith(".") and folder not in ("__pycache__", "node_modules")

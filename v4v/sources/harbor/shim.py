@@ -17,10 +17,12 @@ from typing import Any, Callable
 
 def load(config: dict[str, Any]) -> Callable[..., Any]:
     os.environ["HARBOR_TELEMETRY"] = "0"
-    readers = {name: {"harbor": _rewards, "terminal-bench": _logs}[name]() for name in config["layouts"]}
+    makers = {"harbor": _reward_reader, "terminal-bench": _log_reader}
+    readers = {layout: makers[layout]() for layout in config["layouts"]}
 
     def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
-        return readers[private["observed"]["layout"]](private["observed"])
+        observed = private["observed"]
+        return readers[observed["layout"]](observed)
 
     return decide
 
@@ -29,7 +31,8 @@ class _Finished:
     """In the place of Harbor's environment: a container whose tests have already run."""
 
     def __init__(self, system: Any, files: dict[str, str]) -> None:
-        self.os, self._files = system, files
+        self.os = system
+        self._files = files
 
     def is_path_mounted(self, *_: object) -> bool:
         return False
@@ -43,7 +46,7 @@ class _Finished:
             (target_dir / name).write_bytes(base64.b64decode(content))
 
 
-def _rewards() -> Callable[[dict[str, Any]], Any]:
+def _reward_reader() -> Callable[[dict[str, Any]], Any]:
     upstream = importlib.import_module("harbor.verifier.verifier")
     paths = importlib.import_module("harbor.models.task.paths").TaskPaths("task")
     task = types.SimpleNamespace(
@@ -72,14 +75,14 @@ def _rewards() -> Callable[[dict[str, Any]], Any]:
     return read
 
 
-def _logs() -> Callable[[dict[str, Any]], Any]:
+def _log_reader() -> Callable[[dict[str, Any]], Any]:
     # The package's own start imports every agent and its model client.
     spec = importlib.util.find_spec("terminal_bench")
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("No module named 'terminal_bench'")
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     parsers = importlib.import_module("terminal_bench.parsers.parser_factory")
-    # So does the harness, of which one method decides.
+    # Importing the harness would do so too. Only its method that decides is compiled.
     harness = Path(spec.origin).parent / "harness" / "harness.py"
     nodes = ast.walk(ast.parse(harness.read_bytes()))
     method = next(n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == "_is_resolved")

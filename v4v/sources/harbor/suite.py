@@ -16,7 +16,7 @@ from v4v.isolation import docker
 from v4v.model import Candidate
 from v4v.operators import scripts
 from v4v.sources.harbor.recipe import Recipe, read, texts
-from v4v.sources.harbor.running import REWARDS, TESTS, Run
+from v4v.sources.harbor.running import REWARDS, TESTS, TaskRun
 
 _DOWNLOAD = re.compile(
     r"^[^#\n]*?\b(?P<command>apt(?:-get)? +(?:-\S+ +)*(?:update|install)|pip3? +install|uv +(?:add|sync)|uvx"
@@ -38,31 +38,41 @@ _INCIDENTAL = re.compile(r"/(?:tmp|var|run|proc|dev|usr|etc|logs/(?!artifacts))\
 
 
 def candidates(recipe: Recipe, limit: float) -> Iterator[Candidate]:
-    gold, tests = _gold(recipe), texts(recipe.tests)
-    launched = {posixpath.basename(recipe.script): gold["script"]}
-    launched |= {name: text for name, text in tests.items() if name in ("test.sh", "run-tests.sh")}
-    for name, text in () if recipe.offline else launched.items():
-        if found := _DOWNLOAD.search(text):
-            raise Unavailable(
-                f"{name} calls {found['command']}, and runs have no network. Move that into the Dockerfile"
-            )
-    # A verifier in a container of its own is out of the solver's reach.
-    reachable = "" if recipe.judge else "\n".join(t for n, t in tests.items() if n.endswith((".py", ".sh")))
-    tools = dict.fromkeys("".join(groups) for groups in _TOOL.findall(reachable))
+    gold = _gold(recipe)
+    tests = texts(recipe.tests)
+    if not recipe.offline:
+        started = {name: text for name, text in tests.items() if name in ("test.sh", "run-tests.sh")}
+        _refuse_downloads({posixpath.basename(recipe.script): gold["script"], **started})
+    if recipe.verifier_container:
+        # The solver can change neither the tests nor the programs that they start.
+        tests_folder, test_code = "", ""
+    else:
+        tests_folder = TESTS
+        test_code = "\n".join(text for name, text in tests.items() if name.endswith((".py", ".sh")))
+    tools = dict.fromkeys("".join(groups) for groups in _TOOL.findall(test_code))
     problem = scripts.ScriptProblem(
         gold,
         launcher="bash" if recipe.parser else "",
         outputs=_outputs(recipe, gold, limit),
         reward_folder="" if recipe.parser else REWARDS,
-        tests_folder="" if recipe.judge else TESTS,
-        runners=[name for name in _RUNNERS if re.search(rf"\b{name}\b", reachable)],
+        tests_folder=tests_folder,
+        runners=[name for name in _RUNNERS if re.search(rf"\b{name}\b", test_code)],
         tools=[tool for tool in tools if posixpath.basename(tool) not in _SPARED],
     )
     return scripts.candidates(problem)
 
 
+def _refuse_downloads(texts_by_name: Mapping[str, str]) -> None:
+    for name, text in texts_by_name.items():
+        if found := _DOWNLOAD.search(text):
+            raise Unavailable(
+                f"{name} calls {found['command']}, and runs have no network. Move that into the Dockerfile"
+            )
+
+
 def _gold(recipe: Recipe) -> dict[str, Any]:
-    files, script = texts(recipe.solution), posixpath.basename(recipe.script)
+    files = texts(recipe.solution)
+    script = posixpath.basename(recipe.script)
     binary = {
         name: base64.b64encode(read(path)).decode()
         for name, path in recipe.solution.items()
@@ -78,13 +88,17 @@ def _outputs(recipe: Recipe, gold: Mapping[str, Any], limit: float) -> dict[str,
     """The files that gold writes and the instruction names; failing those, any that look like results."""
     own = posixpath.dirname(recipe.script) + "/"
     words = set(re.findall(r"[\w./+-]*\w", recipe.instruction))
-    with contextlib.closing(docker.connect()) as engine, Run(engine, recipe, limit=limit).solved(gold) as box:
-        changed = [path for path in box.changed() if not path.startswith(own)]
+    with (
+        contextlib.closing(docker.connect()) as engine,
+        TaskRun(engine, recipe, limit=limit).solved(gold) as container,
+    ):
+        changed = [path for path in container.changed() if not path.startswith(own)]
         parents = {posixpath.dirname(path) for path in changed}
         leaves = [path for path in changed if path not in parents]
         named = [path for path in leaves if path in words or posixpath.basename(path) in words]
-        for paths in (named, [path for path in leaves if not _INCIDENTAL.match(path)]):
-            contents = {path: box.get(path) for path in itertools.islice(paths, 10)}
+        likely = [path for path in leaves if not _INCIDENTAL.match(path)]
+        for paths in (named, likely):
+            contents = {path: container.get(path) for path in itertools.islice(paths, 10)}
             if outputs := {path: content for path, content in contents.items() if content}:
                 return outputs
     return {}

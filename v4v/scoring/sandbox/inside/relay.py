@@ -34,8 +34,10 @@ class Relay:
 
     def deliver(self) -> None:
         """Wait for the pending answer, and write it. Raises EOFError if V4V has gone."""
-        name, self.pending = self.pending, ""
-        answer, folder = self._channel.receive(), self._folder
+        name = self.pending
+        self.pending = ""
+        answer = self._channel.receive()
+        folder = self._folder
         with contextlib.suppress(OSError):
             os.unlink(".answer", dir_fd=folder)
         with contextlib.suppress(OSError):

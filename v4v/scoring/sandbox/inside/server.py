@@ -1,7 +1,7 @@
-"""The warm process. For each case it forks a warden, which forks the verifier and reports on it.
+"""The warm process. For each case it forks a supervisor, which forks the verifier and reports on it.
 
 Whatever the warm process learns, every later verifier inherits in its heap. So it never reads a case,
-an output or a verifier's exit status: only the warden does, and the warden lives for one case.
+an output or a verifier's exit status: only the supervisor does, and the supervisor lives for one case.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import sys
 import time
 from typing import Any
 
-from . import launch, walls, warmth, watch, wire
+from . import launch, namespaces, preloading, watch, wire
 from .relay import Relay
 
 #: The share of a case's time that one call of `vgb_env` may take: 48 s of 60.
@@ -32,38 +32,46 @@ def main() -> None:
     for name in ("PWD", "LD_BIND_NOW"):
         os.environ.pop(name, None)
     os.umask(0o022)
-    warmth.preload()
+    preloading.preload()
     launch.forget(__name__.partition(".")[0])
     if "devices" in settings:
-        walls.tidy_container(settings["devices"], settings["links"])
-    home = walls.enter(settings["seccomp"]) if settings["isolated"] else None
+        namespaces.restrict_container(settings["devices"], settings["links"])
+    pid_namespace = namespaces.enter(settings["seccomp"]) if settings["isolated"] else None
     gc.freeze()
-    while warden := os.fork() if home is None else walls.fork_alone(home):
-        if os.waitpid(warden, 0)[1]:
+    while supervisor := _fork_supervisor(pid_namespace):
+        _, status = os.waitpid(supervisor, 0)
+        if status:
             os._exit(1)
-    launch.start(*_ward(channel, settings["isolated"], settings["root"]))
+    # Only a supervisor leaves the loop, and only its verifier returns from `_supervise`.
+    argv, code, output = _supervise(channel, settings["isolated"], settings["root"])
+    launch.start(argv, code, output)
 
 
-def _ward(channel: wire.Channel, isolated: bool, root: str) -> tuple[list[str], bytes | None, str]:
+def _fork_supervisor(pid_namespace: int | None) -> int:
+    return os.fork() if pid_namespace is None else namespaces.fork_into_new_namespace(pid_namespace)
+
+
+def _supervise(channel: wire.Channel, isolated: bool, root: str) -> tuple[list[str], bytes | None, str]:
     """Serve one case and exit. Returns only in the verifier's process, with what it is to run.
 
     An exception here ends the warm process too, and V4V takes that for a fault of the machine.
     """
     os.setsid()
     if isolated:
-        walls.enclose()
+        namespaces.unshare_for_case()
     try:
         request = marshal.loads(channel.receive())
     except EOFError:
         os._exit(1)
-    limits, scratch = request["limits"], "/tmp" if isolated else f"{root}/tmp"
+    limits = request["limits"]
+    scratch = "/tmp" if isolated else f"{root}/tmp"
     output = f"{scratch}/verdict.json"
     code, caches = marshal.loads(request["compiled"]) if request.get("compiled") else (None, {})
     _unpack(f"{root}/bundle", request["files"] | caches)
     _unpack(root, request.get("inputs", {}))
     os.chdir(f"{root}/bundle")
     if isolated:
-        walls.seal(limits["scratch"])
+        namespaces.lock_mounts(limits["scratch"])
     else:
         os.mkdir(scratch)
     relay = None
@@ -73,19 +81,19 @@ def _ward(channel: wire.Channel, isolated: bool, root: str) -> tuple[list[str], 
     errors, errors_in = os.pipe()
     verifier = os.fork()
     if not verifier:
-        _step_down(errors_in, limits, isolated)
+        _restrict_verifier(errors_in, limits, isolated)
         if request.get("compile"):
-            wire.write_file(output, warmth.compile_bundle(request["argv"][1], request["files"]), 0o644)
+            wire.write_file(output, preloading.compile_bundle(request["argv"][1], request["files"]), 0o644)
             os._exit(0)
         paths = ["--task", f"{root}/task_spec.public.json", "--candidate", f"{root}/candidate.json"]
         return [*request["argv"], *paths, "--output", output], code, output
     os.close(errors_in)
-    ending, complaint = watch.until_over(verifier, errors, channel.incoming, limits, isolated, relay)
+    ending, stderr = watch.wait_for(verifier, errors, channel.incoming, limits, isolated, relay)
     written = wire.read_file(output, limits["output"])
     with contextlib.suppress(ConnectionError, EOFError):
         if relay and relay.pending:
-            relay.deliver()  # Or the next warden would read this answer as its case.
-        channel.send(ending.encode(), complaint, written)
+            relay.deliver()  # Or the next supervisor would read this answer as its case.
+        channel.send(ending.encode(), stderr, written)
     if not isolated:
         _clear(root)
     os._exit(0)
@@ -103,8 +111,8 @@ def _unpack(folder: str, files: dict[str, tuple[bytes, int]]) -> None:
         wire.write_file(path, content, mode)
 
 
-def _step_down(errors: int, limits: dict[str, Any], isolated: bool) -> None:
-    """Give up what is the warden's. Limits are set only now, or a flood could run the warden into them."""
+def _restrict_verifier(errors: int, limits: dict[str, Any], isolated: bool) -> None:
+    """Close the supervisor's descriptors, and set the limits, which must not bind the supervisor too."""
     os.setsid()
     os.dup2(errors, 2)
     os.closerange(3, limits["files"])
@@ -118,7 +126,7 @@ def _step_down(errors: int, limits: dict[str, Any], isolated: bool) -> None:
     if sys.platform == "linux":
         wanted[resource.RLIMIT_AS] = limits["memory"]
     if isolated:
-        walls.set_dumpable(True)
+        namespaces.set_dumpable(True)
         wanted[resource.RLIMIT_NPROC] = limits["processes"]  # Elsewhere it counts all the user's processes.
     for kind, value in wanted.items():
         ceiling = resource.getrlimit(kind)[1]
@@ -128,7 +136,7 @@ def _step_down(errors: int, limits: dict[str, Any], isolated: bool) -> None:
 
 def _clear(root: str) -> None:
     # Moved aside first: the verifier may have left something that cannot be deleted.
-    spent = f"{root}-{time.time_ns()}"
+    discarded = f"{root}-{time.time_ns()}"
     with contextlib.suppress(FileNotFoundError):
-        os.rename(root, spent)
-    shutil.rmtree(spent, ignore_errors=True)
+        os.rename(root, discarded)
+    shutil.rmtree(discarded, ignore_errors=True)

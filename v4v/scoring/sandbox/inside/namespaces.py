@@ -7,9 +7,24 @@ import os
 
 NOBODY = 65534
 
-_NEWNS, _NEWIPC, _NEWUSER, _NEWPID, _NEWNET = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
-_RDONLY, _NOSUID, _NODEV, _NOEXEC, _REMOUNT, _BIND = 1, 2, 4, 8, 32, 4096
-_SET_DUMPABLE, _SET_SECCOMP, _SECCOMP_FILTER, _CAPABILITY_VERSION = 4, 22, 2, 0x20080522
+# Flags of unshare(2).
+_NEWNS = 0x20000
+_NEWIPC = 0x8000000
+_NEWUSER = 0x10000000
+_NEWPID = 0x20000000
+_NEWNET = 0x40000000
+# Flags of mount(2).
+_RDONLY = 1
+_NOSUID = 2
+_NODEV = 4
+_NOEXEC = 8
+_REMOUNT = 32
+_BIND = 4096
+# Arguments of prctl(2) and capset(2).
+_SET_DUMPABLE = 4
+_SET_SECCOMP = 22
+_SECCOMP_FILTER = 2
+_CAPABILITY_VERSION = 0x20080522
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _no_capabilities = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
@@ -19,7 +34,7 @@ class _Filter(ctypes.Structure):
     _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
 
 
-def tidy_container(devices: list[str], links: dict[str, str]) -> None:
+def restrict_container(devices: list[str], links: dict[str, str]) -> None:
     """As a container's root, make of it what bubblewrap would have built: nothing writable, no /sys."""
     for folder in ("/case", "/tmp"):
         os.makedirs(folder, exist_ok=True)
@@ -44,7 +59,7 @@ def tidy_container(devices: list[str], links: dict[str, str]) -> None:
 def enter(seccomp: bytes) -> int:
     """Become an unprivileged user who may make namespaces, in a user namespace of this process's own.
 
-    Returns a descriptor of the new process namespace, for `fork_alone` to come home to.
+    Returns a descriptor of the new process namespace, for `fork_into_new_namespace` to return to.
     """
     if os.getuid() == 0:
         # Bubblewrap and Docker cover parts of root's /proc, and the kernel then refuses others a fresh one.
@@ -59,35 +74,35 @@ def enter(seccomp: bytes) -> int:
     for name, text in maps.items():
         with open(f"/proc/self/{name}", "w") as stream:
             stream.write(text)
-    if first := os.fork():
+    if first := os.fork():  # Only a child enters the new process namespace. This process waits for it.
         os._exit(bool(os.waitpid(first, 0)[1]))
     for name in os.listdir("/dev"):
         # Read-only, or the time stamp of /dev/null would carry a message to the next case.
         if not os.path.islink(device := f"/dev/{name}"):
             _make_read_only(device)
-    home = os.open("/proc/self/ns/pid", os.O_RDONLY)
+    pid_namespace = os.open("/proc/self/ns/pid", os.O_RDONLY)
     set_dumpable(False)
     _call("prctl", _SET_SECCOMP, _SECCOMP_FILTER, ctypes.byref(_Filter(len(seccomp) // 8, seccomp)))
-    return home
+    return pid_namespace
 
 
-def fork_alone(home: int) -> int:
+def fork_into_new_namespace(pid_namespace: int) -> int:
     """Fork the first process of a new process namespace. When it ends, the kernel kills all the others."""
     _call("unshare", _NEWPID)
     child = os.fork()
     if child:
-        _call("setns", home, _NEWPID)
+        _call("setns", pid_namespace, _NEWPID)
     return child
 
 
-def enclose() -> None:
+def unshare_for_case() -> None:
     """Take new mount, network and IPC namespaces, with an empty /case and a fresh /proc."""
     _call("unshare", _NEWNS | _NEWIPC | _NEWNET)
     _mount("proc", "/proc", _NOSUID | _NODEV | _NOEXEC, "subset=pid")
     _mount("tmpfs", "/case", _NOSUID | _NODEV, "mode=755")
 
 
-def seal(scratch: int) -> None:
+def lock_mounts(scratch: int) -> None:
     """Make /case read-only and /tmp empty, and give up for good the right to change any of the above."""
     _mount("tmpfs", "/tmp", _NOSUID | _NODEV, f"size={scratch},nr_inodes=16384")
     _mount("none", "/case", _REMOUNT | _BIND | _RDONLY | _NOSUID | _NODEV)

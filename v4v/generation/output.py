@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,18 +17,22 @@ from v4v.generation.episode import Outcome
 from v4v.scoring.export import task_folder
 from v4v.storage.documents import FORMATS, read_document
 
-_SUMMARY, _RECORD, _LOCK, _DRAFT = "generation.json", "episode.json", ".lock", ".draft"
+_SUMMARY = "generation.json"
+_RECORD = "episode.json"
+_LOCK = ".lock"
+_DRAFT = ".draft"
 
 
-class Slot(NamedTuple):
+class EpisodeId(NamedTuple):
     round: int
     task: str
 
 
-class Ledger:
+class OutputFolder:
     def __init__(self, out: Path, settings: Mapping[str, Any]) -> None:
-        self._out, self._settings = out, dict(settings)
-        self._records: dict[Slot, dict[str, Any]] = {}
+        self._out = out
+        self._settings = dict(settings)
+        self._records: dict[EpisodeId, dict[str, Any]] = {}
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
@@ -48,15 +52,15 @@ class Ledger:
                 self._resume()
             yield
 
-    def folder(self, slot: Slot) -> Path:
-        return self._out / f"round-{slot.round}" / task_folder(slot.task)
+    def folder(self, episode: EpisodeId) -> Path:
+        return self._out / f"round-{episode.round}" / task_folder(episode.task)
 
-    def missing(self, slots: Sequence[Slot]) -> list[Slot]:
-        return [slot for slot in slots if slot not in self._records]
+    def missing(self, episodes: Iterable[EpisodeId]) -> list[EpisodeId]:
+        return [episode for episode in episodes if episode not in self._records]
 
-    def store(self, slot: Slot, outcome: Outcome) -> None:
+    def store(self, episode: EpisodeId, outcome: Outcome) -> None:
         """The record comes last: without it, what is in the folder is from an unfinished attempt."""
-        folder = self.folder(slot)
+        folder = self.folder(episode)
         shutil.rmtree(folder / HELPERS, ignore_errors=True)
         for stale in (*folder.glob("*.py"), folder / "manifest.json"):
             if stale.is_file():
@@ -64,18 +68,18 @@ class Ledger:
         for path, content in outcome.files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
-        if not isinstance(outcome.result, str):
-            record = {"format": FORMATS["episode"], **slot._asdict(), **outcome.result}
+        if outcome.record is not None:
+            record = {"format": FORMATS["episode"], **episode._asdict(), **outcome.record}
             _write(folder / _RECORD, record)
-            self._records[slot] = record
+            self._records[episode] = record
 
-    def summarise(self, wanted: Sequence[Slot]) -> dict[str, Any]:
+    def summarise(self, wanted: Iterable[EpisodeId]) -> dict[str, Any]:
         """Writes and returns `generation.json`."""
         episodes = [
             {key: value for key, value in record.items() if key != "format"}
             for _, record in sorted(self._records.items())
         ]
-        unfinished = [slot._asdict() for slot in self.missing(wanted)]
+        unfinished = [episode._asdict() for episode in self.missing(wanted)]
         summary = {
             "format": FORMATS["generation"],
             **self._settings,
@@ -91,7 +95,7 @@ class Ledger:
             # One among a verifier's helpers is the agent's work.
             if HELPERS not in path.relative_to(self._out).parts and path.is_file():
                 record = read_document(path.parent, "episode")
-                self._records[Slot(record["round"], record["task"])] = record
+                self._records[EpisodeId(record["round"], record["task"])] = record
         for name, value in self._settings.items():
             # With nothing finished there is nothing to mix up, and a mistyped setting can be mended.
             if self._records and before.get(name) != value:
