@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.conftest import ROOT
 from v4v import doctor
 from v4v.builtin.swebench.jail import Jail
 from v4v.errors import UnfinishedError
@@ -82,6 +83,11 @@ def test_a_profile_that_denies_capabilities_inside_bubblewrap_is_named(machine):
     apparmor.PROFILE.touch()
     assert f"sudo apparmor_parser -R {apparmor.PROFILE}" in scoring_error()
     assert REMEDY not in scoring_error()
+
+
+def test_the_documented_workflow_applies_the_remedy_before_it_audits():
+    workflow = (ROOT / "docs/ci.md").read_text().partition("```yaml")[2]
+    assert workflow.index("install -y bubblewrap") < workflow.index(REMEDY) < workflow.index("v4v audit")
 
 
 def test_a_code_tasks_sandbox_names_the_remedy(machine, tmp_path):
