@@ -18,8 +18,9 @@ _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, Type
 def validates(value: Any, node: Node, *, types_only: bool = False) -> bool | None:
     """Whether the value is valid, or None if the schema is too malformed to tell."""
     validator = _validator(types_only)
-    if type(value) in _SCALARS and validator.VALIDATORS.keys() & node.keys() == {"type"}:
-        return _is_among(type(value), tuple(node["type"]))
+    python_type: type = type(value)
+    if python_type in _SCALARS and validator.VALIDATORS.keys() & node.keys() == {"type"}:
+        return _is_among(python_type, tuple(node["type"]))
     try:
         return bool(validator.evolve(schema=node).is_valid(value))
     except _MALFORMED:
