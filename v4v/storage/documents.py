@@ -77,5 +77,10 @@ def violation(document: Any, schema_name: str) -> str | None:
     if error is None:
         return None
     place = error.json_path.removeprefix("$").removeprefix(".")
-    message = error.message if len(error.message) < 200 else f"...{error.message[-200:]}"
+    message = error.message
+    # A pattern's description says in words what it allows.
+    if error.validator == "pattern" and isinstance(error.schema, dict) and "description" in error.schema:
+        message = f"{error.instance!r} is not {error.schema['description']}"
+    if len(message) >= 200:
+        message = f"...{message[-200:]}"
     return f"at {place}, {message}" if place else message

@@ -14,9 +14,8 @@ from v4v.model import Candidate, Task
 from v4v.runtime.environments import build_environment, find_interpreter
 from v4v.runtime.verifier import Verifier
 from v4v.sources.base import Source
-from v4v.sources.grader import cases, names, shipping, suite, surroundings, verifiers
-from v4v.sources.grader.records import CaseRow
-from v4v.sources.grader.settings import Settings
+from v4v.sources.grader import cases, names, notes, shipping, suite, surroundings, verifiers
+from v4v.sources.grader.settings import Settings, is_toml
 
 #: The options that change a verdict. An audit records those that came from the command line.
 _RECORDED = ("threshold", "convention", "columns", "workdir")
@@ -45,7 +44,7 @@ class Grader(Source):
         self._roles: dict[str, str] = {}
         self.name, self.timeout, self.seed = settings.name, settings.timeout, settings.seed
         self.shared_mutations = settings.mutations
-        self.waivers = settings.origin if settings.origin.suffix == ".toml" else None
+        self.waivers = settings.origin if is_toml(settings.origin) else None
         if settings.grader and not settings.grader.is_file():
             raise InputError(f"There is no file {settings.grader}.")
 
@@ -63,7 +62,7 @@ class Grader(Source):
         self._columns, self._roles = file.columns, file.roles
         grader_text = settings.grader.read_text("utf-8", "replace") if settings.grader else ""
         tasks = suite.prepared(file.tasks, grader_text)
-        self._notes = list(_notes(tasks))
+        self._notes = list(notes.about([task.material for task in tasks], file.roles.get("answer")))
         return tasks
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
@@ -129,18 +128,3 @@ def _unpickle(state: dict[str, Any], files: Mapping[Path, shipping.File]) -> Gra
     grader = object.__new__(Grader)
     vars(grader).update(state, _settings=shipping.unpack(state["_settings"], files))
     return grader
-
-
-def _notes(tasks: list[Task]) -> Iterator[str]:
-    rows: list[CaseRow] = [row for task in tasks for row in task.material.rows]
-    if not any(row.label for row in rows):
-        yield "The file has no labels. Every case is made from a gold answer, so findings are leads."
-        if unused := sum(row.candidate is not None for row in rows):
-            yield (
-                f"Its {unused:,} candidates served only to show the format. Label them to have them checked."
-            )
-    elif few := sum(len(task.material.rows) <= 2 for task in tasks):
-        yield (
-            f"{few:,} of {len(tasks):,} tasks have only one or two rows. "
-            "More labelled rows make a firmer audit."
-        )

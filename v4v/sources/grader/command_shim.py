@@ -37,8 +37,9 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
                 command + flags, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
             )
             if done.returncode:
-                said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-                return {"verdict": None, "cause": "crashed", "detail": f"exit code {done.returncode}: {said}"}
+                last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+                detail = f"exit code {done.returncode}: {last_line}"
+                return {"verdict": None, "cause": "crashed", "detail": detail}
             return _verdict(paths["output"])
 
     vars(decide)["note"] = "Called the verifier through the file protocol."

@@ -19,6 +19,7 @@ def group_by_task(rows: list[Row], table: Table) -> dict[str, list[Row]]:
     column = _grouping_column(rows, table)
     by_prompt = "prompt" in table.roles and "task" not in table.roles
     of_the_case = names.OF_THE_CASE | table.columns_of("candidate", "label", "class")
+    name_of = _digest_name if by_prompt else _id_name
     groups = defaultdict(list)
     for row in rows:
         if column:
@@ -27,7 +28,7 @@ def group_by_task(rows: list[Row], table: Table) -> dict[str, list[Row]]:
             value = {name: cell for name, cell in row.cells.items() if name not in of_the_case}
         if value in (None, ""):
             raise table.fault(row, f"the row has no {column}, so it belongs to no task.")
-        groups[_digest_name(value) if by_prompt else _id_name(value)].append(row)
+        groups[name_of(value)].append(row)
     tasks: dict[str, list[Row]] = {}
     for name, group in groups.items():
         tasks.update(_split_by_prompt(name, group, table))
@@ -47,6 +48,12 @@ def _grouping_column(rows: list[Row], table: Table) -> str | None:
 
 def _split_by_prompt(name: str, rows: list[Row], table: Table) -> dict[str, list[Row]]:
     """Rows with one id and several prompts are several tasks: the id is then a category."""
+    first_prompt = table.cell(rows[0], "prompt")
+    # The usual case, which needs no digest of each row's prompt.
+    if isinstance(first_prompt, str | None) and all(
+        table.cell(row, "prompt") == first_prompt for row in rows
+    ):
+        return {name: rows}
     parts = defaultdict(list)
     for row in rows:
         parts[_digest_name(table.cell(row, "prompt"))].append(row)

@@ -60,22 +60,25 @@ def read_settings(place: str) -> Settings | None:
     None if `place` is none of those.
     """
     path = Path(place)
-    if (path / FILE).is_file() or (path.suffix == ".toml" and not path.is_dir()):
+    if (path / FILE).is_file() or (is_toml(path) and not path.is_dir()):
         return _from_toml((path / FILE if path.is_dir() else path).absolute())
     if re.search(r"\.py(:[^/]*)?$", place):
-        file, function = _entry(place, Path.cwd())
+        file, function = _file_and_function(place, Path.cwd())
         return Settings(file, _as_name(file.stem), file, function)
     return None
+
+
+def is_toml(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
 
 
 def write_starter(folder: Path) -> list[str]:
     """Returns the names of the files."""
     files = [path for path in sorted(Path(__file__).with_name("starter").iterdir()) if path.is_file()]
-    for path in (folder / file.name for file in files):
-        if os.path.lexists(path) or folder.is_file():
-            raise InputError(
-                f"{folder if folder.is_file() else path} exists. Name a new folder: v4v init FOLDER"
-            )
+    targets = [folder] if folder.is_file() else [folder / file.name for file in files]
+    for path in targets:
+        if os.path.lexists(path):
+            raise InputError(f"{path} exists. Name a new folder: v4v init FOLDER")
     folder.mkdir(parents=True, exist_ok=True)
     for file in files:
         shutil.copyfile(file, folder / file.name)
@@ -83,20 +86,22 @@ def write_starter(folder: Path) -> list[str]:
 
 
 def _from_toml(path: Path) -> Settings:
-    said: dict[str, Any] = read_toml(path, "source")
-    said.pop("waiver", None)
-    if ("grader" in said) == ("command" in said):
+    values: dict[str, Any] = read_toml(path, "source")
+    values.pop("waiver", None)
+    if ("grader" in values) == ("command" in values):
         raise InputError(f'{path} needs either grader = "FILE.py:FUNCTION" or command = ["PROGRAM"].')
-    if "grader" in said:
-        said["grader"], said["function"] = _entry(said["grader"], path.parent)
-    said |= {key: path.parent / said[key] for key in ("cases", "requirements", "mutations") if key in said}
-    if "/" in said.get("python", ""):
-        said["python"] = str(path.parent / Path(said["python"]).expanduser())
-    said.setdefault("name", _as_name(said["grader"].stem if "grader" in said else "verifier"))
-    return Settings(path, **said)
+    if "grader" in values:
+        values["grader"], values["function"] = _file_and_function(values["grader"], path.parent)
+    for key in ("cases", "requirements", "mutations"):
+        if key in values:
+            values[key] = path.parent / values[key]
+    if "/" in values.get("python", ""):
+        values["python"] = str(path.parent / Path(values["python"]).expanduser())
+    values.setdefault("name", _as_name(values["grader"].stem if "grader" in values else "verifier"))
+    return Settings(path, **values)
 
 
-def _entry(text: str, folder: Path) -> tuple[Path, str]:
+def _file_and_function(text: str, folder: Path) -> tuple[Path, str]:
     file, _, function = text.rpartition(":")
     if not file.endswith(".py") or not all(part.isidentifier() for part in function.split(".")):
         raise InputError(f"{text} does not name a function. Write FILE.py:FUNCTION, as in grader.py:score.")

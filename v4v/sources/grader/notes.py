@@ -1,0 +1,60 @@
+"""Notes on a cases file for the reader of an audit: its weak points, and rows that look like slips."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from v4v.sources.grader.records import CaseRow, Material
+from v4v.storage.digests import canonical
+
+
+def about(materials: Sequence[Material], answer_column: str | None) -> Iterator[str]:
+    rows = [row for material in materials for row in material.rows]
+    if any(row.label for row in rows):
+        yield from _on_labelled_file(materials, rows)
+    else:
+        yield from _on_unlabelled_file(rows)
+    if answer_column:
+        differing = [row for each in materials for row in _with_another_answer(each.rows, answer_column)]
+        if differing:
+            yield (
+                f"The {answer_column} differs from that of the task's first row {_where(differing)}. "
+                "The grader gets each row's own. If that is a slip, it may be the cause of a finding."
+            )
+
+
+def _on_labelled_file(materials: Sequence[Material], rows: list[CaseRow]) -> Iterator[str]:
+    if few := sum(len(material.rows) <= 2 for material in materials):
+        yield (
+            f"{few:,} of {len(materials):,} tasks have only one or two rows. "
+            "More labelled rows make a firmer audit."
+        )
+    if empty := [row for row in rows if row.label == "PASS" and row.candidate in (None, "")]:
+        yield (
+            f"An empty candidate is labelled PASS {_where(empty)}. "
+            "If its text was lost, a finding that it is rejected is no fault of the grader."
+        )
+    if unlabelled := [row for row in rows if row.label is None]:
+        yield (
+            f"A gold answer has no candidate and no label {_where(unlabelled)}. "
+            "Delete any such row that is not a task, such as a total."
+        )
+
+
+def _on_unlabelled_file(rows: list[CaseRow]) -> Iterator[str]:
+    yield "The file has no labels. Every case is made from a gold answer, so findings are leads."
+    if unused := sum(row.candidate is not None for row in rows):
+        yield f"Its {unused:,} candidates served only to show the format. Label them to have them checked."
+
+
+def _with_another_answer(rows: list[CaseRow], column: str) -> list[CaseRow]:
+    """An answer that all the rows share is in the task's key, and not among their private cells."""
+    if not any(column in row.private for row in rows):
+        return []
+    first = canonical(rows[0].private.get(column))
+    return [row for row in rows if canonical(row.private.get(column)) != first]
+
+
+def _where(rows: list[CaseRow]) -> str:
+    more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+    return f"in {rows[0].place}{more} of the cases file"
