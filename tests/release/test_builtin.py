@@ -58,9 +58,10 @@ def test_locked_cases_come_back_to_their_digests_with_no_operator(first, name, d
 
 
 def phrases(text):
-    """Each run of ten words. JSON's escapes count as white space."""
+    """Each run of ten words and 40 characters. JSON's escapes count as white space."""
     words = re.sub(r"\\+([nrt]|u[0-9a-f]{4})|[^A-Za-z0-9]", " ", text).split()
-    return zip(*(words[start:] for start in range(10)), strict=False)
+    runs = zip(*(words[start:] for start in range(10)), strict=False)
+    return (run for run in runs if len(" ".join(run)) >= 40)
 
 
 @pytest.mark.parametrize("name", SOURCES)

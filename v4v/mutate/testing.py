@@ -95,9 +95,10 @@ class Tester:
                     return MutantResult("killed", name, reaching)
                 changed.append((before, after))
         fate = fates.fate(changed)
-        return MutantResult(
-            "set_aside" if message_only and fate == "survived" else fate, paths[0][0], reaching
-        )
+        if message_only and fate == "survived":
+            fate = "set_aside"
+        first_path = paths[0]
+        return MutantResult(fate, first_path[0], reaching)
 
     def _waves(self, paths: list[list[str]], likely: list[str], message_only: bool) -> Iterator[list[str]]:
         """First the likely killers and a case of each path; then the rest, unless only a message changed."""

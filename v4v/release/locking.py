@@ -17,8 +17,9 @@ from v4v.storage import tables
 from v4v.storage.digests import canonical, digest
 from v4v.storage.documents import write_lines
 
-#: This many words in a row, in upstream's order, are upstream's text.
-LONG_RUN = 8
+#: This many words in a row, in upstream's order, are upstream's text, if they have this many characters
+#: between them. "x=2.0, y=3.0, z=4.0" is nobody's text.
+_RUN_WORDS, _RUN_CHARACTERS = 8, 24
 _ESCAPE = re.compile(r"\\+(?:[nrt]|u[0-9a-f]{4})")
 _WORD = re.compile(r"[A-Za-z0-9]+")
 
@@ -38,10 +39,11 @@ def write_lock(
 
 
 def long_runs(texts: Iterable[str]) -> Iterator[tuple[str, ...]]:
-    """Each `LONG_RUN` consecutive words of a text, whatever the layout and escapes between them."""
+    """Each long run of words in a text, whatever the layout and escapes between them."""
     for text in texts:
         words = _WORD.findall(_ESCAPE.sub(" ", text))
-        yield from zip(*(words[start:] for start in range(LONG_RUN)), strict=False)
+        runs = zip(*(words[start:] for start in range(_RUN_WORDS)), strict=False)
+        yield from (run for run in runs if len("".join(run)) >= _RUN_CHARACTERS)
 
 
 def _digests_line(stored: StoredTask) -> dict[str, object]:

@@ -6,19 +6,31 @@ import itertools
 import operator
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean, quantiles
-from typing import Any
+from typing import Any, NamedTuple
 
 from v4v.checks.baselines import trivial_verifiers
 from v4v.model import CLASSES, Case, Decision, Suite
 from v4v.release.store import source_of
 from v4v.scoring import metrics
 from v4v.scoring.metrics import Rates
-from v4v.scoring.running import Decided, scored_cases
+from v4v.scoring.running import Decided, DecidedCase, scored_cases
 from v4v.scoring.submissions import Round
 
 _RESAMPLES = 1000
+
+
+class _Result(NamedTuple):
+    """How one round, or one baseline, decided. `rates` are by task."""
+
+    name: str
+    decided: Decided
+    rates: dict[str, Rates]
+
+    @property
+    def mean(self) -> Rates:
+        return metrics.mean_rates(list(self.rates.values()))
 
 
 def leaderboard(
@@ -26,25 +38,25 @@ def leaderboard(
 ) -> dict[str, Any]:
     forms = {suite.task.id: str(suite.task.spec.get("verifier_form", "other")) for suite in suites}
     bootstrap = _Bootstrap()
-    submissions, rates = [], {}
-    for name, group in itertools.groupby(zip(rounds, decided, strict=True), lambda pair: pair[0].submission):
-        own = list(group)
-        means = [metrics.mean_rates(list(_rates(each).values())) for _, each in own]
-        chosen, result = own[metrics.median_round(means)]
-        rates[name] = _rates(result)
-        entry = {"name": name, **_entry(result, rates[name], forms, bootstrap), **_diagnostics(result)}
-        if chosen.name:
-            entry |= {
-                "round": chosen.name,
-                "rounds": {r.name: _four(m) for (r, _), m in zip(own, means, strict=True)},
-            }
+    by_submission: dict[str, list[_Result]] = defaultdict(list)
+    for each, decisions in zip(rounds, decided, strict=True):
+        by_submission[each.submission].append(_Result(each.name, decisions, _rates(decisions)))
+
+    submissions, reported = [], {}
+    for name, results in by_submission.items():
+        reported[name] = median = results[metrics.median_round([result.mean for result in results])]
+        entry = {"name": name, **_entry(median, forms, bootstrap), **_diagnostics(median.decided)}
+        if median.name:
+            entry["round"] = median.name
+            entry["rounds"] = {result.name: _figures(result.mean) for result in results}
         submissions.append(entry)
     submissions.sort(key=lambda entry: -(entry["ba_norm"] or 0))
-    baselines = [
-        {"name": name, **_entry(each, _rates(each), forms, bootstrap)} for name, each in _baselines(suites)
+
+    baselines = [{"name": result.name, **_entry(result, forms, bootstrap)} for result in _baselines(suites)]
+    differences = [
+        {"better": better, "worse": worse, **_difference(reported[better], reported[worse], bootstrap)}
+        for better, worse in itertools.combinations([entry["name"] for entry in submissions], 2)
     ]
-    pairs = itertools.combinations([entry["name"] for entry in submissions], 2)
-    differences = [{"better": a, "worse": b, **_difference(rates[a], rates[b], bootstrap)} for a, b in pairs]
     return {"submissions": submissions, "baselines": baselines, "differences": differences}
 
 
@@ -71,36 +83,38 @@ class _Bootstrap:
 
 def _rates(decided: Decided, keep: Callable[[Case], bool] = lambda case: True) -> dict[str, Rates]:
     return {
-        task: metrics.task_rates([(c, d.verdict) for c, d in pairs if keep(c)])
-        for task, pairs in decided.items()
+        task: metrics.task_rates([(each.case, each.verdict) for each in cases if keep(each.case)])
+        for task, cases in decided.items()
     }
 
 
-def _four(rates: Rates) -> dict[str, float | None]:
+def _figures(rates: Rates) -> dict[str, float | None]:
     return {"ba_norm": rates.ba_norm, **rates._asdict()}
 
 
-def _entry(
-    decided: Decided, rates: Mapping[str, Rates], forms: Mapping[str, str], bootstrap: _Bootstrap
-) -> dict[str, Any]:
+def _was_delivered(cases: Iterable[DecidedCase]) -> bool:
+    return any(each.decision.cause != "not_delivered" for each in cases)
+
+
+def _entry(result: _Result, forms: Mapping[str, str], bootstrap: _Bootstrap) -> dict[str, Any]:
     def row(tasks: Sequence[str]) -> dict[str, Any]:
-        own = [rates[task] for task in tasks]
-        mean = _four(metrics.mean_rates(own))
-        delivered = sum(any(d.cause != "not_delivered" for _, d in decided[task]) for task in tasks)
+        own = [result.rates[task] for task in tasks]
+        mean = _figures(metrics.mean_rates(own))
+        delivered = sum(_was_delivered(result.decided[task]) for task in tasks)
         intervals = {name: bootstrap.interval([getattr(each, name) for each in own]) for name in mean}
         return {"tasks": len(tasks), "delivered": delivered, **mean, "intervals": intervals}
 
     def rows(group_of: Callable[[str], str]) -> dict[str, Any]:
         groups = defaultdict(list)
-        for task in decided:
+        for task in result.decided:
             groups[group_of(task)].append(task)
         return {name: overall if len(groups) == 1 else row(tasks) for name, tasks in sorted(groups.items())}
 
-    overall = row(list(decided))
-    sure = metrics.mean_rates(list(_rates(decided, lambda case: case.basis != "presumed").values()))
+    overall = row(list(result.decided))
+    on_sure_labels = _rates(result.decided, lambda case: case.basis != "presumed")
     return {
         **overall,
-        "given_and_proven": _four(sure),
+        "given_and_proven": _figures(metrics.mean_rates(list(on_sure_labels.values()))),
         "by_type": rows(forms.__getitem__),
         "by_source": rows(source_of),
     }
@@ -108,44 +122,58 @@ def _entry(
 
 def _diagnostics(decided: Decided) -> dict[str, Any]:
     """These pool the cases of all tasks."""
-    pairs = [pair for each in decided.values() for pair in each]
-    by_class = {name: metrics.tally(d.verdict for c, d in pairs if c.case_class == name) for name in CLASSES}
-    positives = metrics.tally(d.verdict for c, d in pairs if c.label == "PASS")
-    ran = {task: each for task, each in decided.items() if any(d.cause != "not_delivered" for _, d in each)}
-    closed = [task for task, each in ran.items() if not any(c.label == d.verdict == "PASS" for c, d in each)]
-    rejected = sum(c.label == "PASS" and d.verdict == "FAIL" for task in closed for c, d in decided[task])
-    tried = Counter(c.operator for each in ran.values() for c, _ in each)
-    wrong = Counter(c.operator for each in ran.values() for c, d in each if d.verdict != c.label)
-    troubles = Counter(f"{d.cause}: {d.detail}".rstrip(": ") for _, d in pairs if d.verdict is None)
+    pooled = [each for cases in decided.values() for each in cases]
+    by_class = {
+        name: metrics.tally(each.verdict for each in pooled if each.case.case_class == name)
+        for name in CLASSES
+    }
+    valid = metrics.tally(each.verdict for each in pooled if each.case.label == "PASS")
+    undecided = (each.decision for each in pooled if each.verdict is None)
+    causes = Counter(f"{decision.cause}: {decision.detail}".rstrip(": ") for decision in undecided)
     return {
         "by_class": {name: counts for name, counts in by_class.items() if any(counts.values())},
-        "rejection_share": metrics.rejection_share(positives),
-        "valid_output_rate": metrics.valid_output_rate(metrics.tally(d.verdict for _, d in pairs)),
-        "diagnosis": {
-            "accepts_no_solution": closed,
-            "share_of_false_rejections": 100 * rejected / positives["F"] if positives["F"] else None,
-            "operators": [
-                {"name": name, "wrong": n, "cases": tried[name]} for name, n in wrong.most_common(10)
-            ],
-            "no_decision": dict(troubles.most_common(5)),
-        },
+        "rejection_share": metrics.rejection_share(valid),
+        "valid_output_rate": metrics.valid_output_rate(metrics.tally(each.verdict for each in pooled)),
+        "diagnosis": {**_mistakes(decided, valid["F"]), "no_decision": dict(causes.most_common(5))},
     }
 
 
-def _baselines(suites: Sequence[Suite]) -> Iterator[tuple[str, Decided]]:
-    verdicts = {True: Decision("PASS"), False: Decision("FAIL")}
-    decided: dict[str, Decided] = defaultdict(dict)
+def _mistakes(decided: Decided, false_rejections: int) -> dict[str, Any]:
+    """Where the verifiers that were delivered go wrong."""
+    delivered = {task: cases for task, cases in decided.items() if _was_delivered(cases)}
+    on_valid_cases = {
+        task: [each.verdict for each in cases if each.case.label == "PASS"]
+        for task, cases in delivered.items()
+    }
+    accepting_none = [task for task, verdicts in on_valid_cases.items() if "PASS" not in verdicts]
+    rejected_there = sum(on_valid_cases[task].count("FAIL") for task in accepting_none)
+    pooled = [each for cases in delivered.values() for each in cases]
+    tried = Counter(each.case.operator for each in pooled)
+    wrong = Counter(each.case.operator for each in pooled if each.verdict != each.case.label)
+    return {
+        "accepts_no_solution": accepting_none,
+        "share_of_false_rejections": 100 * rejected_there / false_rejections if false_rejections else None,
+        "operators": [
+            {"name": name, "wrong": count, "cases": tried[name]} for name, count in wrong.most_common(10)
+        ],
+    }
+
+
+def _baselines(suites: Sequence[Suite]) -> list[_Result]:
+    decisions = {True: Decision("PASS"), False: Decision("FAIL")}
+    by_name: dict[str, Decided] = defaultdict(dict)
     for suite in suites:
         cases = scored_cases(suite)
-        for name, accept in trivial_verifiers(suite).items():
-            decided[name][suite.task.id] = [(case, verdicts[accept(case)]) for case in cases]
-    yield from decided.items()
+        for name, accepts in trivial_verifiers(suite).items():
+            by_name[name][suite.task.id] = [DecidedCase(case, decisions[accepts(case)]) for case in cases]
+    return [_Result(name, decided, _rates(decided)) for name, decided in by_name.items()]
 
 
-def _difference(
-    one: Mapping[str, Rates], other: Mapping[str, Rates], bootstrap: _Bootstrap
-) -> dict[str, Any]:
+def _difference(better: _Result, worse: _Result, bootstrap: _Bootstrap) -> dict[str, Any]:
     """In BA_norm, task by task."""
-    pairs = [(one[task].ba_norm, other[task].ba_norm) for task in one]
-    gaps = [a - b for a, b in pairs if a is not None and b is not None]
+    gaps = []
+    for task, rates in better.rates.items():
+        high, low = rates.ba_norm, worse.rates[task].ba_norm
+        if high is not None and low is not None:
+            gaps.append(high - low)
     return {"ba_norm": fmean(gaps) if gaps else None, "interval": bootstrap.interval(gaps)}

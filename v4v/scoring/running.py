@@ -10,8 +10,9 @@ import pickle
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import as_completed
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from v4v.model import Case, Decision, Suite, Task
+from v4v.model import Case, Decision, Suite, Task, Verdict
 from v4v.pipeline.batch import Progress
 from v4v.release.store import Store, secret_folders, source_of
 from v4v.runtime import cluster, executor
@@ -26,14 +27,28 @@ from v4v.scoring.submissions import Round
 from v4v.sources.base import Source
 from v4v.storage.digests import digest
 
-#: One round's decision on each scored case, by task.
-Decided = dict[str, list[tuple[Case, Decision]]]
 _JOBS_PER_BATCH = 20
+
+
+class DecidedCase(NamedTuple):
+    case: Case
+    decision: Decision
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.decision.verdict
+
+
+#: One round's decision on each scored case, by task.
+Decided = dict[str, list[DecidedCase]]
 
 
 @dataclass(frozen=True)
 class _Job:
-    """One verifier on one task. It holds no label. `world` is the task, if its environment is wanted."""
+    """One verifier on one task. It holds no label.
+
+    `slot` names the round and the task. `world` is the task, if its environment is wanted.
+    """
 
     slot: str
     program: Program
@@ -65,40 +80,21 @@ def decide(
     progress: Progress,
 ) -> list[Decided]:
     """Finished tasks are kept until the whole job is done, so that one that is killed resumes."""
-    done: dict[str, list[Decision]] = {}
-    wanted: list[_Job] = []
-    for suite in suites:
-        spec, views = (
-            public_spec(suite.task),
-            [candidate_view(suite.task, case) for case in scored_cases(suite)],
-        )
-        for each in rounds:
-            slot, program = _slot(each, suite), each.verifier(suite.task)
-            if isinstance(program, str):
-                done[slot] = [Decision(None, "not_delivered", program)] * len(views)
-            else:
-                explores = environment.has_environment(suite.task) and environment.wants_environment(program)
-                world = (
-                    store.runnable(suite.task)
-                    if explores and not store.why_not_runnable(suite.task)
-                    else None
-                )
-                wanted.append(_Job(slot, program, spec, views, world))
+    wanted, done = _jobs(rounds, suites, store)
     cache = Cache()
     keys = {job.slot: hashlib.sha256(repr((job, kind, limits)).encode()).hexdigest() for job in wanted}
     done |= {slot: pickle.loads(value) for slot, value in cache.read(keys).items()}
     wanted = [job for job in wanted if job.slot not in done]
-    sources = _Sources(
-        {name: store.source(name) for name in {source_of(job.world.id) for job in wanted if job.world}}
-    )
+
+    explored = {source_of(job.world.id) for job in wanted if job.world}
+    sources = _Sources({name: store.source(name) for name in explored})
     if cluster.current.get() is None:
-        finished = _run(
-            wanted, sources, Sandbox(kind, limits, jobs, [*store.secrets(), *(r.folder for r in rounds)])
-        )
+        hidden = [*store.secrets(), *(each.folder for each in rounds)]
+        finished = _run(wanted, sources, Sandbox(kind, limits, jobs, hidden))
     else:
         batches = executor.chunks(wanted, _JOBS_PER_BATCH)
         work = functools.partial(_run_batch, sources, kind, limits)
-        finished = (pair for batch in executor.each(work, batches, None) for pair in batch)
+        finished = (result for batch in executor.each(work, batches, None) for result in batch)
     with contextlib.closing(finished):
         for slot, decisions in finished:
             done[slot] = decisions
@@ -106,9 +102,13 @@ def decide(
             progress("verifiers", len(done), len(rounds) * len(suites))
     cache.drop(keys)
     return [
-        {s.task.id: list(zip(scored_cases(s), done[_slot(each, s)], strict=True)) for s in suites}
+        {suite.task.id: paired(scored_cases(suite), done[_slot(each, suite)]) for suite in suites}
         for each in rounds
     ]
+
+
+def paired(cases: Sequence[Case], decisions: Sequence[Decision]) -> list[DecidedCase]:
+    return [DecidedCase(case, decision) for case, decision in zip(cases, decisions, strict=True)]
 
 
 def scored_cases(suite: Suite) -> list[Case]:
@@ -126,6 +126,28 @@ def candidate_view(task: Task, case: Case) -> bytes:
     return json.dumps({**view, "verifier_form": form, "payload": json.loads(case.payload)}).encode()
 
 
+def _jobs(
+    rounds: Sequence[Round], suites: Sequence[Suite], store: Store
+) -> tuple[list[_Job], dict[str, list[Decision]]]:
+    """A job for each verifier that was delivered; and by slot, the decisions of those that were not."""
+    jobs, undelivered = [], {}
+    for suite in suites:
+        spec = public_spec(suite.task)
+        views = [candidate_view(suite.task, case) for case in scored_cases(suite)]
+        for each in rounds:
+            slot, program = _slot(each, suite), each.verifier(suite.task)
+            if isinstance(program, str):
+                undelivered[slot] = [Decision(None, "not_delivered", program)] * len(views)
+            else:
+                jobs.append(_Job(slot, program, spec, views, _world(suite.task, program, store)))
+    return jobs, undelivered
+
+
+def _world(task: Task, program: Program, store: Store) -> Task | None:
+    explores = environment.has_environment(task) and environment.wants_environment(program)
+    return store.runnable(task) if explores and not store.why_not_runnable(task) else None
+
+
 def _run(
     jobs: Sequence[_Job], sources: _Sources, sandbox: Sandbox
 ) -> Generator[tuple[str, list[Decision]], None, None]:
@@ -134,9 +156,9 @@ def _run(
             return job.slot, environment.decide(sandbox, job.program, job.spec, job.views, world)
 
     with Environments(sources) as worlds, sandbox:
-        yield from (
-            future.result() for future in as_completed([sandbox.executor.submit(run, job) for job in jobs])
-        )
+        futures = [sandbox.executor.submit(run, job) for job in jobs]
+        for future in as_completed(futures):
+            yield future.result()
 
 
 def _run_batch(

@@ -14,7 +14,7 @@ from v4v.operators.assembly import assemble
 from v4v.release.names import open_release
 from v4v.scoring import bundles, environment
 from v4v.scoring.export import SPEC, public_spec
-from v4v.scoring.running import candidate_view
+from v4v.scoring.running import DecidedCase, candidate_view, paired
 from v4v.scoring.sandbox.pool import Sandbox
 from v4v.scoring.sandbox.protocol import Limits, Program
 from v4v.scoring.selftest import variants
@@ -39,15 +39,13 @@ def selftest(
     task = Task("selftest/task", spec, {})
     suite, operators = assemble(task, variants.candidates(spec, variants.as_payload(spec, solution)))
 
-    def decide(cases: tuple[Case, ...]) -> list[tuple[Case, Decision]]:
+    def decide(cases: tuple[Case, ...]) -> list[DecidedCase]:
         views = [candidate_view(task, case) for case in cases]
-        return list(
-            zip(cases, environment.decide(sandbox, program, public_spec(task), views, world), strict=True)
-        )
+        return paired(cases, environment.decide(sandbox, program, public_spec(task), views, world))
 
-    decided = decide(suite.cases[:1])
+    (own_solution,) = decided = decide(suite.cases[:1])
     # Until the solution itself passes, its variants tell nothing.
-    if passes := decided[0][1].verdict == "PASS":
+    if passes := own_solution.verdict == "PASS":
         decided += decide(suite.cases[1:])
     surprises = [
         _surprise(case, got, operators[case.operator]) for case, got in decided if got.verdict != case.label
