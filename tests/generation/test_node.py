@@ -1,15 +1,13 @@
 """Each harness gets a Node that its package supports. Packages and Nodes are laid out as npm has them."""
 
-import itertools
 import json
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from v4v.errors import InputError, UnfinishedError
-from v4v.generation import harnesses, npm_ranges
+from v4v.generation import harnesses
 from v4v.generation.installation import locate
 
 #: The package and version behind each shipped entry that has a Node range.
@@ -102,8 +100,8 @@ def test_a_node_that_prints_no_version_is_named(installed):
 
 @pytest.mark.parametrize("key", ["node", "versions"])
 def test_an_entry_with_a_bad_range_is_refused(tmp_path, key):
-    (tmp_path / "mine.toml").write_text(f'command = ["mine"]\n{key} = ">=20 || newest"')
-    with pytest.raises(InputError, match=f"{key} is no npm range: 'newest'"):
+    (tmp_path / "mine.toml").write_text(f'command = ["mine"]\n{key} = ">=20 or newest"')
+    with pytest.raises(InputError, match=f"{key} is no npm range: '>=20 or newest'"):
         harnesses.find(str(tmp_path / "mine.toml"))
 
 
@@ -125,22 +123,3 @@ def test_another_command_is_another_entry():
 def test_an_entry_has_the_node_range_of_its_published_package(name):
     published = subprocess.check_output(["npm", "view", PUBLISHED[name], "engines.node"], text=True)
     assert harnesses.find(name).entry["node"] == published.strip()
-
-
-@needs_npm
-def test_ranges_are_read_as_npm_reads_them():
-    signs = ("", "=", "<", "<=", ">", ">=", ">= ", "^", "~", "~>")
-    bounds = ("*", "0", "0.0", "0.0.1", "0.1", "0.1.2", "1", "1.x", "1.2", "1.2.x", "v1.2.1", "2.0.0")
-    ranges = [sign + bound for sign in signs for bound in bounds]
-    ranges += ["", "1.1 - 2", "0.1.2 - 1.2.1", ">=1.1.0 <2 || >=3.1.0", "^0.1||^2"]
-    versions = list(itertools.product(range(4), repeat=3))
-    script = """
-        const [npm, ranges, versions] = process.argv.slice(1);
-        const semver = require("module").createRequire(npm)("semver");
-        const allowed = range => JSON.parse(versions).filter(each => semver.satisfies(each.join("."), range));
-        console.log(JSON.stringify(JSON.parse(ranges).map(allowed)));
-    """
-    npm = Path(shutil.which("npm")).resolve()
-    printed = subprocess.check_output(["node", "-e", script, npm, json.dumps(ranges), json.dumps(versions)])
-    ours = {each: [list(one) for one in versions if npm_ranges.allows(each, one)] for each in ranges}
-    assert ours == dict(zip(ranges, json.loads(printed), strict=True))

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import nodesemver
 import pytest
 import uv
 from filelock import FileLock
@@ -14,7 +15,6 @@ from filelock import FileLock
 import v4v
 from tests.conftest import ENVIRONMENTS, ROOT
 from tests.generation.model_server import ModelServer
-from v4v.generation.npm_ranges import parse_version
 
 PI, MINI = "@earendil-works/pi-coding-agent@1.10.0", "mini-swe-agent==2.4.6 litellm==1.114.2"
 CALLS, STATE = "bfcl/parallel_8", "agentdojo/banking/injection_task_5"
@@ -45,7 +45,7 @@ def _installed(pins, *commands):
 
 def _pi():
     version = shutil.which("node") and subprocess.check_output(["node", "--version"], text=True)
-    if not version or parse_version(version) < (22, 19, 0):
+    if not version or not nodesemver.satisfies(version.strip(), ">=22.19"):
         pytest.skip("Pi needs Node 22.19 or later in PATH")
     install = ["npm", "install", "--prefix", ".", "--ignore-scripts", "--no-audit", "--no-fund", PI]
     return _installed(PI, install) / "node_modules/.bin"

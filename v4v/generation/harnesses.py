@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import nodesemver
+
 from v4v.errors import InputError
-from v4v.generation import npm_ranges
 from v4v.storage.digests import digest
 from v4v.storage.documents import read_toml
 
@@ -114,10 +115,8 @@ def find(name: str) -> Harness:
 def _validate(entry: Mapping[str, Any], path: Path) -> None:
     """What the schema cannot check."""
     for key in _RANGES:
-        try:
-            npm_ranges.allows(entry.get(key, ""), (0, 0, 0))
-        except ValueError as error:
-            raise InputError(f"{path}: {key} is no npm range: {error}.") from None
+        if key in entry and not nodesemver.valid_range(entry[key], loose=False):
+            raise InputError(f"{path}: {key} is no npm range: {entry[key]!r}.")
     for sign in ("answered", "failed", "exhausted", "omit"):
         try:
             re.compile(entry.get(sign, ""))

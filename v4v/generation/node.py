@@ -8,9 +8,10 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import nodesemver
+
 from v4v.errors import UnfinishedError
 from v4v.generation.harnesses import Harness
-from v4v.generation.npm_ranges import Version, allows, parse_version
 
 _log = logging.getLogger(__name__)
 
@@ -33,17 +34,16 @@ def check(harness: Harness, program: Path, node: Path) -> None:
     """`program` is the real path of the harness's script, and `node` the Node that would run it."""
     package = _package_of(program)
     version = _node_version(harness, node)
-    _log.debug("The harness %s is %s, on Node %s at %s", harness.name, package, _text(version), node)
+    _log.debug("The harness %s is %s, on Node %s at %s", harness.name, package, version, node)
     # The installed package is not enough: under an old Node, npm installs an old one that allows it.
-    if (needed := harness.entry.get("node")) and not allows(needed, version):
+    if (needed := harness.entry.get("node")) and not _allows(needed, version):
         raise _wrong_node(harness, needed, node, version)
     if package is None:
         return
-    if not _package_allows(package, version):
+    if not _allows(package.node_range, version):
         raise _wrong_node(harness, f"{package.node_range} ({package.name} {package.version})", node, version)
     supported = harness.entry.get("versions")
-    installed = parse_version(package.version)
-    if supported and installed and not allows(supported, installed):
+    if supported and not _allows(supported, package.version):
         raise UnfinishedError(
             f"The harness {harness.name} needs {package.name} {supported}, but {program} is of "
             f"{package.version}. Under an old Node, npm installs an old version. "
@@ -51,22 +51,21 @@ def check(harness: Harness, program: Path, node: Path) -> None:
         )
 
 
-def _wrong_node(harness: Harness, needed: str, node: Path, version: Version) -> UnfinishedError:
+def _wrong_node(harness: Harness, needed: str, node: Path, version: str) -> UnfinishedError:
     return UnfinishedError(
-        f"The harness {harness.name} needs Node {needed}, but {node} is Node {_text(version)}. "
+        f"The harness {harness.name} needs Node {needed}, but {node} is Node {version}. "
         f"Put such a Node first in PATH, and install the harness under it{harness.install_hint}"
     )
 
 
-def _package_allows(package: _Package, version: Version) -> bool:
-    try:
-        return allows(package.node_range, version)
-    except ValueError as error:
-        _log.debug("Passing over the Node range of %s: %s", package.name, error)
+def _allows(npm_range: str, version: str) -> bool:
+    """A package whose range or version cannot be read is not refused for that."""
+    if not nodesemver.valid_range(npm_range, loose=False) or not nodesemver.parse(version, loose=False):
         return True
+    return bool(nodesemver.satisfies(version, npm_range, include_prerelease=True))
 
 
-def _node_version(harness: Harness, node: Path) -> Version:
+def _node_version(harness: Harness, node: Path) -> str:
     failure = f"The harness {harness.name} needs Node, but `{node} --version`"
     try:
         done = subprocess.run(
@@ -80,8 +79,8 @@ def _node_version(harness: Harness, node: Path) -> Version:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UnfinishedError(f"{failure} does not run: {error}.") from None
-    if version := parse_version(done.stdout):
-        return version
+    if version := nodesemver.parse(done.stdout.strip(), loose=False):
+        return str(version.version)
     raise UnfinishedError(f"{failure} prints no version: {(done.stderr or done.stdout).strip()[-300:]!r}.")
 
 
@@ -103,7 +102,3 @@ def _package_of(program: Path) -> _Package | None:
                 node_range=str(engines.get("node", "")) if isinstance(engines, dict) else "",
             )
     return None
-
-
-def _text(version: Version) -> str:
-    return ".".join(map(str, version))
