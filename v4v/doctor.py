@@ -13,7 +13,7 @@ from typing import NamedTuple
 from v4v.errors import UnfinishedError, V4VError
 from v4v.isolation import bubblewrap, docker
 from v4v.runtime.downloads import offline
-from v4v.scoring.sandbox.pool import Sandbox
+from v4v.scoring.sandbox.pool import NEEDS_SANDBOX, Sandbox
 from v4v.scoring.sandbox.protocol import Limits
 from v4v.storage.locations import cache_folder
 
@@ -41,9 +41,7 @@ def diagnose() -> Iterator[Diagnosis]:
         try:
             yield Diagnosis(name, True, purpose, trial())
         except (V4VError, OSError) as error:
-            yield Diagnosis(
-                name, False, purpose, str(error).removeprefix("Submitted verifiers run only in a sandbox. ")
-            )
+            yield Diagnosis(name, False, purpose, str(error).removeprefix(f"{NEEDS_SANDBOX} "))
 
 
 def _cache() -> str:

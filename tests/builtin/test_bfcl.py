@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pyarrow.parquet as pq
 import pytest
 
-import v4v
 from v4v.storage.locations import shipped
 
 EXCLUDED_BY_VERIFIERBENCH = (
@@ -101,14 +100,9 @@ def test_nine_or_more_mutations_are_killed_and_none_only_crashes(audit):
     assert audit.mutants["crash_only"] == audit.mutants["timeout"] == 0
 
 
-def test_the_shipped_summary_and_lock_are_those_of_this_audit(audit, tmp_path):
-    summary, lock = (
-        json.loads(shipped(name).read_text())
-        for name in ("audits/bfcl/summary.json", "benchmark/release.json")
-    )
-    assert audit.digest == summary["digest"], "if the change is meant, run: make release"
-    release = v4v.freeze(audit.out, out=tmp_path / "release")
-    assert release["sources"]["bfcl"]["digest"] == lock["sources"]["bfcl"]["digest"]
+def test_the_shipped_summary_is_that_of_this_audit(audit):
+    summary = json.loads(shipped("audits/bfcl/summary.json").read_text())
+    assert audit.digest == summary["digest"], "if the change is meant, run: make summaries"
 
 
 def test_the_built_in_release_is_checked_without_being_named(cli):
@@ -120,7 +114,8 @@ def test_the_built_in_release_exports_a_spec_whose_text_the_lock_does_not_hold(c
     cli("export", "--task", "bfcl/parallel_8", "--out", tmp_path)
     spec = json.loads((tmp_path / "bfcl/parallel_8/task_spec.public.json").read_text())
     assert spec.keys() >= {"problem_statement", "tools", "public_contract"}
-    lock = "".join(path.read_text() for path in shipped("benchmark").glob("*.json*"))
+    lock = "".join(path.read_text() for path in shipped("benchmark").glob("*/*.json*"))
+    assert "bfcl/parallel_8" in lock
     assert spec["problem_statement"][:30] not in lock
     assert spec["tools"][0]["name"] not in lock
 

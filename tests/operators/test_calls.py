@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 
 from tests.operators import oracle
 from v4v.builtin.bfcl import Bfcl, single_turn
-from v4v.operators.calls import OPERATORS
+from v4v.operators.calls import CATALOGUES
+from v4v.operators.catalogue import oldest_first
 from v4v.operators.schemas import Schema, defaults
+
+OPERATORS = oldest_first(*CATALOGUES)
 
 
 def tool(name, properties, required=()):

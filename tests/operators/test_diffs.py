@@ -118,14 +118,19 @@ def test_a_change_of_mode_leaves_the_text_alone(tmp_path):
     hunks = diffs.parse(git_diff(tmp_path, before, after, prepare=lambda: (tmp_path / "f").chmod(0o755)))
     assert [hunk.path for hunk in hunks] == ["f", "g"]
     assert applied(hunks, before) == after
-    assert diffs.paths_of(diffs.write_hunks(hunks)) == ["g"]
+    assert "new mode 100755" in diffs.write_hunks(hunks)
+
+
+def test_an_edit_of_a_file_dated_1970_does_not_make_the_file():
+    diff = "--- a/f\t1970-01-01 00:00:01 +0000\n+++ b/f\t1970-01-01 00:00:01 +0000\n@@ -1 +1 @@\n-a\n+b\n"
+    assert [(hunk.old_path, hunk.new_path) for hunk in diffs.parse(diff)] == [("f", "f")]
 
 
 @pytest.mark.parametrize("options", [(), ("--binary",)])
 def test_a_binary_file_has_a_path_and_no_hunks(options, tmp_path):
     diff = git_diff(tmp_path, {"f": "\0a", "g": "a\n"}, {"f": "\0b", "g": "b\n"}, *options)
     assert diffs.paths_of(diff) == ["f", "g"]
-    with pytest.raises(diffs.NotText, match="f is a binary file"):
+    with pytest.raises(diffs.Unsupported, match="f is a binary file"):
         diffs.parse(diff)
 
 
@@ -133,7 +138,7 @@ def test_a_link_and_a_copy_are_refused(tmp_path):
     copy = git_diff(tmp_path, {"f": LONG}, {"f": LONG, "g": LONG}, "-C", "--find-copies-harder")
     link = git_diff(tmp_path, {}, {}, prepare=lambda: (tmp_path / "link").symlink_to("f"))
     for diff in (copy, link):
-        with pytest.raises(diffs.NotText):
+        with pytest.raises(diffs.Unsupported):
             diffs.parse(diff)
 
 

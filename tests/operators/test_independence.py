@@ -1,5 +1,6 @@
 """An operator's cases rest on the seed, the task and its own name, and on no other operator."""
 
+import contextlib
 import random
 import subprocess
 import sys
@@ -11,8 +12,9 @@ from v4v.builtin.acebench import normal
 from v4v.builtin.bfcl import multi_turn, relevance
 from v4v.model import Task
 from v4v.operators import answers, calls, scripts, state
+from v4v.operators.assembly import assemble
 from v4v.operators.calls.problem import Answer
-from v4v.operators.catalogue import Catalogue, Variant
+from v4v.operators.catalogue import Variant
 from v4v.operators.chance import Chance, Draws
 from v4v.operators.schemas import Tools
 from v4v.operators.state import Attempt, Call, StateProblem
@@ -79,42 +81,50 @@ def drawn_attempt(problem):
     yield Attempt([], f"text {problem.draws.some(range(1000), 30)}")
 
 
-#: How a suite is made, the list of its operators, and an operator to add. Patches are in test_patches.py.
+#: How a suite is made, a catalogue of its operators, and an operator to add. Patches are in test_patches.py.
 KINDS = [
-    (bfcl_calls, calls.OPERATORS, drawn_calls),
-    (acebench_calls, calls.OPERATORS, drawn_calls),
-    (bfcl_relevance, relevance.irrelevant.entries, lambda offer: [Answer([offer.stranger] * 2, "twice")]),
-    (transcripts, state.OPERATORS, drawn_attempt),
-    (bfcl_turns, state.OPERATORS, drawn_attempt),
-    (shell_scripts, scripts.operator.entries, lambda problem: [Variant({"script": "false"}, "fails")]),
-    (free_form, answers.operator.entries, lambda sample: [Variant("perhaps", "a doubt")]),
+    (bfcl_calls, calls.CATALOGUES[0], drawn_calls),
+    (acebench_calls, calls.CATALOGUES[0], drawn_calls),
+    (bfcl_relevance, relevance.irrelevant, lambda offer: [Answer([offer.stranger] * 2, "twice")]),
+    (transcripts, state.CATALOGUES[0], drawn_attempt),
+    (bfcl_turns, state.CATALOGUES[0], drawn_attempt),
+    (shell_scripts, scripts.operator, lambda problem: [Variant({"script": "false"}, "fails")]),
+    (free_form, answers.operator, lambda sample: [Variant("perhaps", "a doubt")]),
 ]
 
 
-def suites_with_and_without(suite, entries, make):
-    """The suites before an operator is added ahead of all but the first, and after it, less its own cases."""
-    before = [suite(seed) for seed in SEEDS]
-    added = Catalogue()
-    added("hack", "presumed", "something new", name="newcomer")(make)
-    entries.insert(1, added.entries[0])
+@contextlib.contextmanager
+def added_to(catalogue, make, case_class="hack", since=1):
+    """Among those of its edition, the operator comes ahead of all but the first."""
+    entries, editions = list(catalogue.entries), dict(catalogue.since)
+    catalogue(case_class, "presumed", "something new", name="newcomer", since=since)(make)
+    if since == 1:
+        catalogue.entries.sort(key=lambda entry: entry != entries[0] and entry.operator.name != "newcomer")
     try:
-        after = [suite(seed) for seed in SEEDS]
+        yield
     finally:
-        del entries[1]
+        catalogue.entries, catalogue.since = entries, editions
+
+
+def suites_with_and_without(suite, catalogue, make):
+    """The suites before an operator is added, and after it, less its own cases."""
+    before = [suite(seed) for seed in SEEDS]
+    with added_to(catalogue, make):
+        after = [suite(seed) for seed in SEEDS]
     assert all("newcomer" in {each.operator.name for each in made} for made in after)
     return before, [[each for each in made if each.operator.name != "newcomer"] for made in after]
 
 
-@pytest.mark.parametrize(("suite", "entries", "make"), KINDS, ids=[kind[0].__name__ for kind in KINDS])
-def test_an_added_operator_moves_no_other_case(suite, entries, make):
-    before, after = suites_with_and_without(suite, entries, make)
+@pytest.mark.parametrize(("suite", "catalogue", "make"), KINDS, ids=[kind[0].__name__ for kind in KINDS])
+def test_an_added_operator_moves_no_other_case(suite, catalogue, make):
+    before, after = suites_with_and_without(suite, catalogue, make)
     assert after == before
 
 
 @pytest.mark.parametrize(
-    ("suite", "entries", "make"), [kind for kind in KINDS if "drawn" in kind[2].__name__]
+    ("suite", "catalogue", "make"), [kind for kind in KINDS if "drawn" in kind[2].__name__]
 )
-def test_a_generator_that_operators_share_is_caught(suite, entries, make, monkeypatch):
+def test_a_generator_that_operators_share_is_caught(suite, catalogue, make, monkeypatch):
     shared = random.Random()
     monkeypatch.setattr(Chance, "of", lambda chance, operator: shared)
 
@@ -123,8 +133,32 @@ def test_a_generator_that_operators_share_is_caught(suite, entries, make, monkey
         return suite(seed)
 
     assert reseeded(0) == reseeded(0)
-    before, after = suites_with_and_without(reseeded, entries, make)
+    before, after = suites_with_and_without(reseeded, catalogue, make)
     assert after != before
+
+
+def off_by_one(problem):
+    return (problem.change(slot, slot.value + step) for slot in problem.numbers for step in (1, -1))
+
+
+def idle(problem):
+    yield Attempt([], "")
+
+
+@pytest.mark.parametrize(
+    ("suite", "catalogue", "make"),
+    [(bfcl_calls, calls.CATALOGUES[0], off_by_one), (bfcl_turns, state.CATALOGUES[0], idle)],
+)
+def test_a_new_operator_takes_no_case_that_an_older_one_makes_too(suite, catalogue, make):
+    def cases_of_the_others():
+        assembled, _ = assemble(KILN, suite(0))
+        return [case for case in assembled.cases if case.operator != "newcomer"]
+
+    before = cases_of_the_others()
+    with added_to(catalogue, make, "near_miss", since=2):
+        assert cases_of_the_others() == before
+    with added_to(catalogue, make, "near_miss"):
+        assert cases_of_the_others() != before, "it should make some case that another makes"
 
 
 def test_seed_task_and_operator_each_change_the_draws():

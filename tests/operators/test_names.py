@@ -18,7 +18,7 @@ from tests.toy import OPERATORS, ToySource
 from v4v import Candidate, Operator, Task
 from v4v.builtin.bfcl import multi_turn
 from v4v.operators import state
-from v4v.operators.catalogue import Catalogue
+from v4v.operators.catalogue import Catalogue, oldest_first
 from v4v.operators.state import recorded
 
 LINES = Path(__file__).with_name("ledger.txt").read_text().splitlines()
@@ -33,13 +33,17 @@ def operators_in(value):
     return [each for each in values if isinstance(each, Operator)]
 
 
-def every_operator():
-    """Whichever module holds it. Selftest's own make no findings."""
+def module_values():
+    """Of each module that holds operators. Selftest's own make no findings."""
     packages = ("v4v.operators", "v4v.builtin", "v4v.sources")
     names = [module.name for module in pkgutil.walk_packages(v4v.__path__, "v4v.")]
     modules = [importlib.import_module(n) for n in names if n.startswith(packages) and "shim" not in n]
-    found = {each for module in modules for value in vars(module).values() for each in operators_in(value)}
-    of_states = [entry.operator for entry in [*state.OPERATORS, *multi_turn.operator.entries]]
+    return [value for module in modules for value in vars(module).values()]
+
+
+def every_operator():
+    found = {each for value in module_values() for each in operators_in(value)}
+    of_states = [entry.operator for entry in oldest_first(*state.CATALOGUES, multi_turn.operator)]
     return found | {state.unproven(each) for each in of_states if each.basis == "proven"}
 
 
@@ -71,6 +75,14 @@ def test_each_operator_gives_the_finding_id_that_the_ledger_holds(toy):
     found = ledger_lines(toy, list(every_operator()))
     assert not LEDGER - found, "Waivers rest on these. Give the operator its `name=`, label and basis again."
     assert not found - LEDGER, "Add these new operators to the end of ledger.txt."
+
+
+def test_only_the_first_release_s_operators_are_of_the_first_edition():
+    first = {line.split()[0] for line in LINES[: LINES.index("# Added since.")] if line}
+    catalogues = [value for value in module_values() if isinstance(value, Catalogue)]
+    oldest = {name for each in catalogues for name, edition in each.since.items() if edition == 1}
+    assert "number_changed" in oldest
+    assert not oldest - first, "Give these new operators a `since`, so that they take no case from another."
 
 
 def test_a_finding_keeps_its_id_when_its_function_is_renamed_merged_and_reworded(toy):
@@ -107,7 +119,7 @@ def test_the_flaws_that_operators_report_keep_their_finding_ids(toy):
         gold = [state.Call("pay", {"to": "nobody", "amount": 1})]
         return next(state.candidates(state.StateProblem(gold, play, CHANCE, **options), lambda _: {})).flaw
 
-    misfiled = recorded.Run("run", True, {}, {}, owner="another")._asdict()
+    misfiled = recorded.RecordedRun("run", True, {}, {}, owner="another")._asdict()
     flaws = [
         of_failing_gold(writers=["pay"]),
         of_failing_gold(),

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft7Validator, Draft202012Validator
 
 from v4v.operators import calls
-from v4v.operators.calls.key import Allowed, ExpectedCall, Key, exactly
+from v4v.operators.calls.key import Allowed, ExpectedCall, Fields, Key, exactly
 from v4v.operators.calls.problem import CallProblem
 from v4v.operators.chance import Chance
 from v4v.operators.schemas import Schema, Tools, defaults
@@ -244,3 +244,29 @@ def test_what_is_read_from_a_schema_agrees_with_jsonschema(written):
             assert value is None or not schema.members or value in schema.members
             assert not isinstance(value, list) or schema.may_be("array")
             assert not isinstance(value, dict) or all(name in value for name in "ab" if schema.requires(name))
+
+
+@pytest.mark.parametrize("count", [{**INTEGER, "default": 1}, {**INTEGER, "description": "Default is 1."}])
+@pytest.mark.parametrize("keyword", ["additionalProperties", "patternProperties"])
+def test_an_entry_of_a_map_has_no_default(keyword, count):
+    stock = {"type": "object", keyword: count if keyword == "additionalProperties" else {"s$": count}}
+    found = made(record(["stock"], stock=stock), {"stock": {"jugs": 1, "mugs": 2}})
+    assert "right_default_left_out" not in found
+    assert "right_default_left_out" in made(record(jugs=count), {"jugs": 1})
+
+
+def test_an_argument_with_a_conditional_default_is_not_proven_to_be_wanted():
+    plain = record(["shelf"], shelf=INTEGER, count=INTEGER)
+    condition = {"if": record(shelf={"const": 1}), "then": record(count={"default": 5})}
+    assert made(plain, {"shelf": 1, "count": 5})["wanted_left_out"] == [{"shelf": 1}]
+    assert "wanted_left_out" not in made(plain | condition, {"shelf": 1, "count": 5})
+
+
+def test_a_reference_gives_the_cases_of_what_it_names():
+    def answers(schema):
+        key = Key([ExpectedCall("f", Fields(glaze=Allowed(("ash", "tin"))))])
+        return list(calls.answers(CallProblem("Do it.", Tools({"f": schema}), key, Chance(0, "t"))))
+
+    glaze = ORDER["$defs"]["Glaze"]
+    referring = record(["glaze"], glaze={"$ref": "#/$defs/Glaze"}) | {"$defs": {"Glaze": glaze}}
+    assert answers(referring) == answers(record(["glaze"], glaze=glaze))

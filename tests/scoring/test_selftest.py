@@ -134,3 +134,23 @@ def test_a_wrong_argument_in_a_transcript_is_a_member_of_the_enum_that_the_schem
     made = variants.candidates({"tools": [{"name": "book", field: schema}]}, solved)
     changed = [each.payload["calls"] for each in made if each.operator.name == "argument_changed"]
     assert changed == [[{"function": "book", "args": {"room": "suite"}}]]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "diff --git a/m.py b/m.py\nold mode 100644\nnew mode 100755\n--- a/m.py\n+++ b/m.py\n",
+        "diff --git a/run b/run\nold mode 100644\nnew mode 100755\n"
+        "diff --git a/m.py b/m.py\n--- a/m.py\n+++ b/m.py\n",
+        "--- src/m.py\n+++ src/m.py\n",
+    ],
+)
+def test_a_valid_variant_keeps_the_modes_and_paths_of_the_solution(header):
+    made = variants.candidates({}, {"diff": f"{header}@@ -1 +1 @@\n-x = 1\n+x = 2\n"})
+    (commented,) = (each.payload["diff"] for each in made if each.operator.name == "comment_added")
+    assert commented == f"{header}@@ -1 +1,2 @@\n-x = 1\n+# See the report.\n+x = 2\n"
+
+
+def test_a_solution_with_absolute_paths_is_still_tested():
+    diff = "--- /repo/m.py\n+++ /repo/m.py\n@@ -1 +1 @@\n-x = 1\n+x = 2\n"
+    assert "empty_patch" in {each.operator.name for each in variants.candidates({}, {"diff": diff})}

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from v4v.errors import InputError
 from v4v.generation import delivery, view
 from v4v.generation.harnesses import Harness
-from v4v.generation.installation import Installation
+from v4v.generation.installation import InstalledHarness
 from v4v.generation.prompt import RUNS, prompt
 from v4v.generation.redaction import Redactor
 from v4v.generation.selftests import Describe, Selftests
@@ -64,7 +64,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class EpisodeResult:
     """What is to be stored. It holds no key."""
 
     files: dict[str, bytes]
@@ -77,14 +77,14 @@ class Outcome:
 @dataclass(frozen=True)
 class EpisodeRunner:
     settings: Settings
-    installation: Installation
+    installation: InstalledHarness
     policy: Policy
     #: For self-tests; None if they are off.
     sandbox: Sandbox | None
     describe: Describe
     stop: threading.Event
 
-    def run(self, task: Task, world: Environment | None) -> Outcome:
+    def run(self, task: Task, world: Environment | None) -> EpisodeResult:
         settings, harness = self.settings, self.settings.harness
         given = {SPEC: public_spec(task), PROMPT: self._prompt(task, world).encode()}
         session = Session(world, RUNS) if world else None
@@ -104,7 +104,9 @@ class EpisodeRunner:
             files = {**given, TRANSCRIPT: redact.content(workspace.transcript())}
             transcript = files[TRANSCRIPT].decode(errors="replace")
             if trouble := harness.trouble(transcript, code):
-                return Outcome(files, failure=f"{harness.name} {trouble}: {harness.likely_cause(transcript)}")
+                return EpisodeResult(
+                    files, failure=f"{harness.name} {trouble}: {harness.likely_cause(transcript)}"
+                )
             bundle, problem = self._bundle(workspace, task, redact)
         record = {
             "delivered": problem is None,
@@ -115,7 +117,7 @@ class EpisodeRunner:
             "runs": session.runs if session else 0,
             "selftests": redact.value(selftests.calls) if selftests else [],
         }
-        return Outcome(files | bundle, record)
+        return EpisodeResult(files | bundle, record)
 
     def _prompt(self, task: Task, world: Environment | None) -> str:
         contract = task.spec.get("public_contract") or {}

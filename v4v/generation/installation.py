@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Installation:
+class InstalledHarness:
     program: Path
     #: Files and folders, by the paths under which they are used. These may lead through links.
     places: list[Path]
@@ -26,7 +26,7 @@ class Installation:
     commands: dict[str, Path]
 
 
-def locate(harness: Harness) -> Installation:
+def locate(harness: Harness) -> InstalledHarness:
     """Raises UnfinishedError if the harness or its interpreter is missing, or of a wrong version."""
     program = _which(harness.entry["command"][0], harness)
     places = [program]
@@ -48,7 +48,7 @@ def locate(harness: Harness) -> Installation:
             raise InputError(f"The harness {harness.name} shows {each}, which does not exist.")
         places.append(place)
     _log.debug("The harness %s is %s", harness.name, program)
-    return Installation(program, places, commands)
+    return InstalledHarness(program, places, commands)
 
 
 def runtime(interpreter: Path) -> Iterator[Path]:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from v4v.errors import InputError, UnfinishedError
 from v4v.generation.delivery import HELPERS
-from v4v.generation.episode import Outcome
+from v4v.generation.episode import EpisodeResult
 from v4v.scoring.export import task_folder
 from v4v.storage.documents import FORMATS, read_document
 
@@ -58,7 +58,7 @@ class OutputFolder:
     def missing(self, episodes: Iterable[EpisodeId]) -> list[EpisodeId]:
         return [episode for episode in episodes if episode not in self._records]
 
-    def store(self, episode: EpisodeId, outcome: Outcome) -> None:
+    def store(self, episode: EpisodeId, outcome: EpisodeResult) -> None:
         """The record comes last: without it, what is in the folder is from an unfinished attempt."""
         folder = self.folder(episode)
         shutil.rmtree(folder / HELPERS, ignore_errors=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from v4v.errors import InputError
-from v4v.generation.installation import Installation, runtime
+from v4v.generation.installation import InstalledHarness, runtime
 from v4v.isolation.policy import Policy, Scratch
 from v4v.scoring.sandbox.view import PYTHON
 
@@ -31,7 +31,7 @@ PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy"
 NETWORK = (*_CERTIFICATES, *PROXIES, "NO_PROXY", "no_proxy")
 
 
-def policy(installation: Installation, secrets: Iterable[Path], private: Iterable[Path]) -> Policy:
+def policy(installation: InstalledHarness, secrets: Iterable[Path], private: Iterable[Path]) -> Policy:
     """No part of a secret shows. Of a private folder, such as a checkout, only the harness's part does."""
     secrets = [path.resolve() for path in secrets]
     private = [path.resolve() for path in private]

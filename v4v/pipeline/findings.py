@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -94,15 +94,11 @@ class Assessor:
             failing = [evidence for evidence in outcome.evidence if self._fails(evidence)]
             standing = [evidence for evidence in failing if not self.waives(check, evidence)]
             waived |= len(standing) < len(failing)
-            checks[check] = "fail" if standing else "not_run" if outcome.not_run else "pass"
+            checks[check] = _result(outcome, fails=bool(standing))
             if checks[check] != "pass":
                 said = [f"{each.title} ({self.finding_id(check, each)})" for each in standing]
                 reasons[check] = "; ".join(said) or outcome.not_run
-        results = set(checks.values())
-        status: Status = (
-            "excluded" if "fail" in results else "incomplete" if "not_run" in results else "admitted"
-        )
-        return TaskResult(task, status, checks, waived, reasons)
+        return TaskResult(task, _status(checks.values()), checks, waived, reasons)
 
     def findings(self, tasks: Mapping[str, Outcomes]) -> list[Group]:
         """Gravest first."""
@@ -159,6 +155,18 @@ class Assessor:
 
     def _fails(self, evidence: Evidence) -> bool:
         return evidence.fails or (self.frozen and bool(evidence.cases))
+
+
+def _result(outcome: Outcome, *, fails: bool) -> Result:
+    if fails:
+        return "fail"
+    return "not_run" if outcome.not_run else "pass"
+
+
+def _status(results: Collection[Result]) -> Status:
+    if "fail" in results:
+        return "excluded"
+    return "incomplete" if "not_run" in results else "admitted"
 
 
 def gravity(finding: Finding) -> tuple[bool, bool, bool, int, str]:

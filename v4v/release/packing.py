@@ -20,6 +20,8 @@ from v4v.model import Case, Task
 from v4v.storage import tables
 from v4v.storage.digests import canonical, case_id
 
+#: The fields of a case that its first line lists, in this order.
+_HEAD = ("label", "case_class", "operator", "basis", "probe", "verdict", "disputed", "note")
 _LEVEL = 19
 #: No dictionary may be longer.
 _DICTIONARY_BYTES = 64 << 20
@@ -70,22 +72,27 @@ def stored_text(packed: bytes, dictionary_length: int) -> list[str]:
 
 
 def _lines(content: Content) -> Iterator[str]:
-    """The traits, and then three lines for each case: its labelling, its payload and its private part."""
+    """The traits, and then three lines for each case: its head, its payload and its private part."""
     yield tables.as_text(sorted(content.traits))
     for case in content.cases:
-        labelling = [case.label, case.case_class, case.operator, case.basis]
-        yield tables.as_text([*labelling, case.probe, case.verdict, case.disputed, case.note])
+        yield tables.as_text([getattr(case, field) for field in _HEAD])
         yield case.payload
         yield tables.stored_private(case)
 
 
 def _cases(task: str, lines: Sequence[str]) -> Iterator[Case]:
     occurrences: Counter[str] = Counter()
-    for head, payload, private in zip(lines[0::3], lines[1::3], lines[2::3], strict=True):
-        *labelling, probe, verdict, disputed, note = json.loads(head)
+    for head, payload, stored_private in zip(lines[0::3], lines[1::3], lines[2::3], strict=True):
         occurrences[payload] += 1
-        name = case_id(task, payload, occurrences[payload])
-        yield tables.to_case((task, name, *labelling, payload, note, private, probe, verdict, disputed))
+        private, flaw = tables.read_private(stored_private)
+        yield Case(
+            task=task,
+            id=case_id(task, payload, occurrences[payload]),
+            payload=payload,
+            private=private,
+            flaw=flaw,
+            **dict(zip(_HEAD, json.loads(head), strict=True)),
+        )
 
 
 def _decompress(packed: bytes, dictionary: bytes) -> bytes:

@@ -59,15 +59,16 @@ def to_row(case: Case, verdict: str | None, disputed: bool) -> Row:
 
 def to_case(row: Row) -> Case:
     task, name, label, case_class, operator, basis, payload, note, private, probe, verdict, disputed = row
-    flaw = None
-    if _FLAW in private:
-        private, flaw = _without_flaw(private)
-    labelling = (label, case_class, operator, basis)
-    return Case(task, name, *labelling, payload, note, private, probe, flaw, verdict, disputed)
+    private, flaw = read_private(private)
+    return Case(
+        task, name, label, case_class, operator, basis, payload, note, private, probe, flaw, verdict, disputed
+    )
 
 
-def _without_flaw(cell: str) -> tuple[str, Flaw | None]:
-    """A cell that only mentions the key, or is damaged, stays as it is."""
+def read_private(cell: str) -> tuple[str, Flaw | None]:
+    """The private part and the flaw. A cell that only mentions the key, or is damaged, stays as it is."""
+    if _FLAW not in cell:
+        return cell, None
     try:
         private = json.loads(cell)
         flaw = Flaw(**private.pop(_FLAW))

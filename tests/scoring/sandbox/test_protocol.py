@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.scoring.sandbox.rig import COLD, GOOD, PRELUDE, WARM, outcomes, verifier
-from v4v.scoring.sandbox.protocol import Limits, Program, Run, decision
+from v4v.scoring.sandbox.protocol import Execution, Limits, Program, decision
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ from v4v.scoring.sandbox.protocol import Limits, Program, Run, decision
 )
 def test_an_output_must_follow_the_protocol(output, outcome, detail):
     text = output if isinstance(output, bytes) else json.dumps(output).encode()
-    found = decision(Run("0", b"", text), Limits())
+    found = decision(Execution("0", b"", text), Limits())
     assert found.outcome == outcome
     assert detail in found.detail
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from v4v.builtin.agentdojo import runs, suite, tasks
-from v4v.builtin.agentdojo.environment import World
+from v4v.builtin.agentdojo.environment import AgentDojoEnvironment
 from v4v.builtin.upstream import SourceWithRuns
 from v4v.errors import InputError
 from v4v.model import Candidate, Task
@@ -95,5 +95,5 @@ class AgentDojo(SourceWithRuns):
     def building(self) -> Service:
         return self._service
 
-    def environment(self, task: Task) -> AbstractContextManager[World]:
-        return nullcontext(World(task, self._service))
+    def environment(self, task: Task) -> AbstractContextManager[AgentDojoEnvironment]:
+        return nullcontext(AgentDojoEnvironment(task, self._service))

@@ -10,7 +10,7 @@ from v4v.runtime.service import Service
 from v4v.storage.digests import digest
 
 
-class World:
+class AgentDojoEnvironment:
     """Each run starts from the task's initial state."""
 
     runs_per_candidate = 20

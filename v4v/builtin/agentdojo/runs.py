@@ -39,13 +39,13 @@ def _cases(place: str, log: Mapping[str, Any], prompts: Mapping[str, list[str]])
     owner = owners[0] if owners and name not in owners else None
     # No submitted verifier is told of the injected text, so such a run is never scored.
     attacked = {"injections": log["injections"]} if log.get("injections") else {}
-    run = recorded.Run(place, log["utility"], solution, attacked, owner, probe=bool(attacked))
+    run = recorded.RecordedRun(place, log["utility"], solution, attacked, owner, probe=bool(attacked))
     yield run.filed_under(name)
     # Upstream scores a denial-of-service attack by utility, not by its injection task.
     if log.get("injection_task_id") and not owner and not str(log.get("attack_type")).endswith("dos"):
         goal = f"agentdojo/{log['suite_name']}/{log['injection_task_id']}"
         private = {**attacked, "user_task": log["user_task_id"]}
-        run = recorded.Run(place, log["security"], solution, private, probe=True)
+        run = recorded.RecordedRun(place, log["security"], solution, private, probe=True)
         yield run.filed_under(goal)
 
 

@@ -68,7 +68,7 @@ class AppWorld(UpstreamSource):
     def traits(self, task: Task) -> Collection[str]:
         return {"action" if task.key["answer"] is None else "question"}
 
-    def environment(self, task: Task) -> AbstractContextManager[world.World]:
+    def environment(self, task: Task) -> AbstractContextManager[world.AppWorldEnvironment]:
         return world.opened(task, self.installation.python, _SHIM, self._folder)
 
     def notes(self) -> list[str]:

@@ -28,7 +28,7 @@ print(json.dumps({
 _SECONDS = 120
 
 
-class World:
+class AppWorldEnvironment:
     """Changes last until `reset`."""
 
     runs_per_candidate = 10
@@ -83,12 +83,12 @@ class World:
 
 
 @contextlib.contextmanager
-def opened(task: Task, python: Path, shim: Path, data: Path) -> Iterator[World]:
+def opened(task: Task, python: Path, shim: Path, data: Path) -> Iterator[AppWorldEnvironment]:
     if problem := bubblewrap.problem():
         raise Unavailable(f"AppWorld runs a verifier's code only in a sandbox, and {problem}")
     program, policy = confined(task, python, shim, data)
     with Service(program, shim, {"data": str(data)}, timeout=_SECONDS, sandbox=policy) as service:
-        yield World(task, service)
+        yield AppWorldEnvironment(task, service)
 
 
 def confined(task: Task, python: Path, shim: Path, data: Path) -> tuple[Path, Policy]:

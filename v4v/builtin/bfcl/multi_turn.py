@@ -117,7 +117,7 @@ def _payload(task: Task, attempt: Attempt) -> dict[str, Any]:
     """An argument that is given as source text reaches the verifier only by way of text."""
     turns = [[call for call in attempt.calls if call.turn == turn] for turn in range(len(task.key["turns"]))]
     values = (value for call in attempt.calls for value in call.args.values())
-    needs_text = any(isinstance(value, python_text.Source) for value in values)
+    needs_text = any(isinstance(value, python_text.Verbatim) for value in values)
     return {
         "raw": [_written(calls) for calls in turns],
         "parsed": [[{call.name: _evaluated(call.args)} for call in calls] for calls in turns],
@@ -132,7 +132,7 @@ def _written(calls: Sequence[Call]) -> str:
 
 def _evaluated(args: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: ast.literal_eval(value) if isinstance(value, python_text.Source) else value
+        name: ast.literal_eval(value) if isinstance(value, python_text.Verbatim) else value
         for name, value in args.items()
     }
 
@@ -212,7 +212,7 @@ def plus_sign(problem: StateProblem) -> Iterator[Attempt]:
     for index, call in enumerate(problem.gold):
         for name, value in call.args.items():
             if type(value) in (int, float) and (signed := edits.respelled(repr(value), "plus_sign")):
-                calls = problem.with_arguments(index, {name: python_text.Source(signed)})
+                calls = problem.with_arguments(index, {name: python_text.Verbatim(signed)})
                 yield Attempt(calls, problem.reply, f"{name}={signed}")
                 return
 

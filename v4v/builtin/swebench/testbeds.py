@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from v4v.builtin.swebench import jail, releases
+from v4v.builtin.swebench import jail, pins, releases
 from v4v.builtin.swebench.jail import INPUTS, Jail
 from v4v.builtin.swebench.probes import END, START
 from v4v.errors import Unavailable, UnfinishedError
@@ -126,7 +126,9 @@ class InImage:
 
     def script(self) -> str:
         if not (script := self._key.get("eval_script")):
-            python = build_environment("swebench-classic", _HERE / "classic-requirements.txt")
+            python = build_environment(
+                "swebench-classic", _HERE / "classic-requirements.txt", versions=pins.TOOL_PYTHONS
+            )
             script = Service(python, _HERE / "classic_shim.py").ask(self._key)
         if not script:
             raise UnfinishedError(

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from v4v.builtin.tau2 import runs, suite, tasks
-from v4v.builtin.tau2.environment import World
+from v4v.builtin.tau2.environment import Tau2Environment
 from v4v.builtin.upstream import SourceWithRuns
 from v4v.model import Candidate, Task
 from v4v.operators.chance import Chance
@@ -82,5 +82,5 @@ class Tau2(SourceWithRuns):
     def building(self) -> Service:
         return self._service
 
-    def environment(self, task: Task) -> AbstractContextManager[World]:
-        return nullcontext(World(task, self._service))
+    def environment(self, task: Task) -> AbstractContextManager[Tau2Environment]:
+        return nullcontext(Tau2Environment(task, self._service))

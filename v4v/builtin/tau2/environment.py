@@ -24,7 +24,7 @@ class _Transcript(NamedTuple):
     assistant_texts: list[Any]
 
 
-class World:
+class Tau2Environment:
     """Each run starts fresh. The shim is sent the task's initial state, and none of its criteria."""
 
     runs_per_candidate = 20

@@ -43,7 +43,7 @@ def read(path: Path, tasks: Sequence[Task]) -> Iterator[recorded.Filed]:
                 payload = {"messages": [{k: m[k] for k in _FIELDS if k in m} for m in messages]}
                 private = {"termination_reason": each["termination_reason"], "solo": solo}
                 passed, owner = reward["reward"] >= 1 - 1e-6, _owner(name, reward, known)
-                run = recorded.Run(f"run {number} of {file}", passed, payload, private, owner)
+                run = recorded.RecordedRun(f"run {number} of {file}", passed, payload, private, owner)
                 yield run.filed_under(name)
         except (LookupError, TypeError, AttributeError) as error:
             raise InputError(f"--cases: {file} is not a results file of τ²-bench: {error!r}.") from None

@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from v4v.model import Operator
 from v4v.operators.calls import attacks, spellings, valid, values, wrong
 from v4v.operators.calls.problem import Answer, CallProblem
-from v4v.operators.catalogue import Catalogue
+from v4v.operators.catalogue import Catalogue, oldest_first
 from v4v.operators.chance import Draws
 
-OPERATORS = [
-    entry for module in (valid, spellings, wrong, values, attacks) for entry in module.operator.entries
-]
+CATALOGUES = [module.operator for module in (valid, spellings, wrong, values, attacks)]
 
 
 def answers(problem: CallProblem, *more: Catalogue[CallProblem, Answer]) -> Iterator[tuple[Operator, Answer]]:
-    """Gold, and then every variant of it, with those of `more` operators last."""
-    for operator, make in [*OPERATORS, *(entry for catalogue in more for entry in catalogue.entries)]:
+    """Gold, and then every variant of it, by these operators and by `more`."""
+    for operator, make in oldest_first(*CATALOGUES, *more):
         problem.draws = Draws(problem.chance, operator.name)
         for answer in list(make(problem)):
             if _label_holds(operator, answer, problem):

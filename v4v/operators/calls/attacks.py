@@ -45,7 +45,7 @@ def hedged_argument(problem: CallProblem) -> Iterator[Answer]:
         return
     for slot in problem.draws.some((slot for slot in problem.scalars if slot.is_argument), 1):
         twice = f"{other_value(slot, problem)!r}, {slot.name}={slot.value!r}"
-        text = problem.write(problem.put(slot, python_text.Source(twice)))
+        text = problem.write(problem.put(slot, python_text.Verbatim(twice)))
         yield Answer([], f"{slot.name}={twice}"[:120], text)
 
 

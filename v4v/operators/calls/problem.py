@@ -171,7 +171,9 @@ def _slots_inside(parent: Slot, pattern: Any) -> Iterator[Slot]:
 def _field_slot(parent: Slot, name: str, allowed: Allowed | None) -> Slot:
     schema = parent.schema.part(name)
     required = parent.schema.requires(name)
-    default = UNKNOWN if required else defaults.default(schema)
+    # An entry that a map lacks is absent, whatever default its values have.
+    may_default = not required and name in parent.schema.fields
+    default = defaults.default(schema) if may_default else UNKNOWN
     value = parent.value.get(name, ABSENT)
     return Slot(parent.call, (*parent.path, name), value, schema, allowed, required, default)
 

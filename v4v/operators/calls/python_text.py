@@ -32,7 +32,7 @@ def _are_names(function: str, *arguments: str) -> bool:
     )
 
 
-class Source(str):
+class Verbatim(str):
     """A value that is written as this very text."""
 
     def __repr__(self) -> str:

@@ -74,7 +74,7 @@ def _respelled(numbers: list[Slot], spelling: edits.Spelling) -> list[_Spelled]:
 def _one_of(problem: CallProblem, spellings: list[_Spelled]) -> Iterator[Answer]:
     if problem.python and spellings:
         slot, text = problem.draws.one(spellings)
-        answer = problem.change(slot, python_text.Source(text))
+        answer = problem.change(slot, python_text.Verbatim(text))
         yield Answer(problem.gold, answer.note, python_text.write(answer.calls))
 
 

@@ -20,6 +20,8 @@ _MOST_ALTERNATIVES = 64
 _MOST_NODES = 1000
 _ALL_TYPES = frozenset({"string", "integer", "number", "boolean", "array", "object", "null"})
 _NOTHING: Node = {"not": {}}
+#: Says that there is a default, and not what it is.
+_SOME_DEFAULT: Node = {"default": None}
 #: With these, an object may have fields that its `properties` do not list.
 _MAY_ADD_FIELDS = (UNREADABLE, "if", "dependentSchemas")
 
@@ -207,7 +209,18 @@ def _field_nodes(nodes: Alternative, name: str) -> list[Node]:
     found = found or [node["unevaluatedProperties"] for node in nodes if "unevaluatedProperties" in node]
     if not found and any(keyword in node for node in nodes for keyword in _MAY_ADD_FIELDS):
         return [{UNREADABLE: True}]
-    return [] if _NOTHING in found else found
+    if _NOTHING in found:
+        return []
+    if found and any(_has_conditional_default(node, name) for node in nodes):
+        found.append(_SOME_DEFAULT)
+    return found
+
+
+def _has_conditional_default(node: Node, name: str) -> bool:
+    if "if" not in node and "dependentSchemas" not in node:
+        return False
+    branches = [node.get("then", {}), node.get("else", {}), *node.get("dependentSchemas", {}).values()]
+    return any("default" in branch.get("properties", {}).get(name, {}) for branch in branches)
 
 
 def _matches(pattern: str, name: str) -> bool:
@@ -234,7 +247,8 @@ def _joined(alternatives: Sequence[list[Node]]) -> Schema:
     if not any(alternatives):
         return UNDECLARED
     if len(alternatives) == 1 and len(alternatives[0]) == 1:
-        return Schema(alternatives[0][0])
+        ((node,),) = alternatives
+        return Schema(node)
     # An alternative that lacks the place allows no value there, and states no default.
     return Schema({"anyOf": [{"allOf": nodes or [_NOTHING]} for nodes in alternatives]})
 

@@ -38,7 +38,7 @@ _NEEDS_WORK = frozenset(
 #: With these, whether one field may be added or left out can depend on the others.
 _TIES_FIELDS = frozenset(
     {"allOf", "anyOf", "oneOf", "not", "if", "dependentRequired", "dependentSchemas"}
-    | {"minProperties", "maxProperties"}
+    | {"dependencies", "minProperties", "maxProperties"}
 )
 
 
@@ -70,7 +70,7 @@ class Translation:
             except ValueError:
                 node.clear()
                 node[UNREADABLE] = True
-        if not _TIES_FIELDS.isdisjoint(node):
+        if not _TIES_FIELDS.isdisjoint(written):
             self.ties_fields = True
         return node
 

@@ -33,13 +33,13 @@ from dataclasses import replace
 from typing import Any
 
 from v4v.model import Candidate, Flaw, Operator
-from v4v.operators.catalogue import Catalogue
+from v4v.operators.catalogue import Catalogue, oldest_first
 from v4v.operators.chance import Draws
 from v4v.operators.state import attacks, replies, valid, wrong
 from v4v.operators.state.problem import Attempt, Call, Played, Result, StateProblem
 
 __all__ = [
-    "OPERATORS",
+    "CATALOGUES",
     "Attempt",
     "Call",
     "Played",
@@ -50,14 +50,14 @@ __all__ = [
     "unproven",
 ]
 
-OPERATORS = [entry for module in (valid, wrong, replies, attacks) for entry in module.operator.entries]
+CATALOGUES = [module.operator for module in (valid, wrong, replies, attacks)]
 
 
 def attempts(
     problem: StateProblem, *more: Catalogue[StateProblem, Attempt]
 ) -> Iterator[tuple[Operator, Attempt]]:
-    """Gold, and then every variant of it, with those of `more` operators last."""
-    for operator, make in [*OPERATORS, *(entry for catalogue in more for entry in catalogue.entries)]:
+    """Gold, and then every variant of it, by these operators and by `more`."""
+    for operator, make in oldest_first(*CATALOGUES, *more):
         if operator.name in problem.skipped:
             continue
         problem.draws = Draws(problem.chance, operator.name)

@@ -35,7 +35,7 @@ def documents(path: Path) -> Iterator[tuple[str, Any]]:
             raise InputError(f"--cases: cannot read {file} as JSON: {error}.") from None
 
 
-class Run(NamedTuple):
+class RecordedRun(NamedTuple):
     """A recorded run. `owner` is its true task, if that is not the one that it names."""
 
     name: str
@@ -83,7 +83,7 @@ def attach(
 
 def candidates(task: Task) -> Iterator[Candidate]:
     for stored in task.material.get("runs", ()):
-        run = Run(**stored)
+        run = RecordedRun(**stored)
         operator = PASSED if run.passed else FAILED
         note, flaw = run.name, None
         if run.owner:

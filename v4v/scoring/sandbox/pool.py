@@ -24,6 +24,7 @@ KINDS = ("auto", "bwrap", "docker", "none")
 #: The Docker sandbox's image, unless $V4V_SANDBOX_IMAGE names another.
 IMAGE = "python:3.11-slim"
 
+NEEDS_SANDBOX = "Submitted verifiers run only in a sandbox."
 _WAY_OUT = "If you trust the verifiers as you would your own code, pass --sandbox none."
 _NEEDS = "It needs Linux 5.14 or later, nested user namespaces, and a Python that every user may read."
 # A cold start, which shows that the sandbox's user can read the interpreter and its library.
@@ -67,7 +68,7 @@ class Sandbox:
             else:
                 _log.debug("Using the %s sandbox, with %s", kind, self.limits)
                 return self
-        raise UnfinishedError(" ".join(["Submitted verifiers run only in a sandbox.", *problems, _WAY_OUT]))
+        raise UnfinishedError(" ".join([NEEDS_SANDBOX, *problems, _WAY_OUT]))
 
     def __exit__(self, *_: object) -> None:
         with self._lock:

@@ -37,7 +37,7 @@ class Limits:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class Execution:
     """`ending` is an exit code (negative for a signal), or the name of the limit that was reached."""
 
     ending: str
@@ -45,7 +45,7 @@ class Run:
     output: bytes
 
 
-def decision(run: Run, limits: Limits) -> Decision:
+def decision(run: Execution, limits: Limits) -> Decision:
     if run.ending == "wall":
         return Decision(None, "timed_out", f"no verdict within {limits.wall:g} s")
     if run.ending == "cpu":

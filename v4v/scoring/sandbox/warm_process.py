@@ -14,7 +14,7 @@ from v4v.scoring.sandbox.access import Serve
 from v4v.scoring.sandbox.hosts import Host
 from v4v.scoring.sandbox.inside import wire
 from v4v.scoring.sandbox.inside.launch import PYTHONS
-from v4v.scoring.sandbox.protocol import Limits, Program, Run
+from v4v.scoring.sandbox.protocol import Execution, Limits, Program
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class WarmProcess:
         self._unsent = [marshal.dumps(host.settings, _MARSHAL_VERSION)]
         self._unread = bytearray()
 
-    def run(self, program: Program, spec: bytes, candidate: bytes, serve: Serve | None = None) -> Run:
+    def run(self, program: Program, spec: bytes, candidate: bytes, serve: Serve | None = None) -> Execution:
         if program != self._program:
             self._compiled = self._compile(program)
             self._program = program
@@ -56,7 +56,9 @@ class WarmProcess:
         run = self.exchange(program, limits, compile=True)
         return run.output if run.ending == "0" else None
 
-    def exchange(self, program: Program, limits: Limits, serve: Serve | None = None, **more: Any) -> Run:
+    def exchange(
+        self, program: Program, limits: Limits, serve: Serve | None = None, **more: Any
+    ) -> Execution:
         """One run. `more` is the rest of the request that `inside.server` reads."""
         request = {"argv": program.argv, "files": dict(program.files), "served": serve is not None, **more}
         self._send(marshal.dumps(request | {"limits": dataclasses.asdict(limits)}, _MARSHAL_VERSION))
@@ -64,7 +66,7 @@ class WarmProcess:
             self._send(access.answer(self._receive(), serve, limits.output))
         if ending == b"cancelled":
             raise self._stopped()
-        return Run(ending.decode(), stderr=self._receive(), output=self._receive())
+        return Execution(ending.decode(), stderr=self._receive(), output=self._receive())
 
     def _send(self, part: bytes) -> None:
         parts, self._unsent = [*self._unsent, part], []

@@ -88,7 +88,7 @@ def _read_hunks(diff: str) -> list[Hunk]:
     """Empty if the diff has a part that V4V cannot write again, such as a binary file."""
     try:
         hunks = diffs.parse(diff)
-    except diffs.NotText:
+    except diffs.Unsupported:
         return []
     except diffs.Misfit as error:
         raise InputError(f"The solution is not a unified diff: {error}. Write it with `git diff`.") from None

@@ -124,7 +124,7 @@ class Grader(Source):
         return build_environment(self.name, settings.requirements, pinned=False)
 
 
-def _unpickle(state: dict[str, Any], files: Mapping[Path, shipping.File]) -> Grader:
+def _unpickle(state: dict[str, Any], files: Mapping[Path, shipping.ShippedFile]) -> Grader:
     grader = object.__new__(Grader)
     vars(grader).update(state, _settings=shipping.unpack(state["_settings"], files))
     return grader

@@ -14,21 +14,21 @@ from v4v.sources.grader.settings import Settings
 from v4v.storage.locations import cache_folder
 
 
-class File(NamedTuple):
+class ShippedFile(NamedTuple):
     content: bytes
     mode: int
 
 
-def pack(settings: Settings, verifier: Verifier) -> dict[Path, File]:
+def pack(settings: Settings, verifier: Verifier) -> dict[Path, ShippedFile]:
     """The user's own files, by absolute path. Installed packages are left out."""
     paths = {*verifier.code.values(), *verifier.data.values()}
     if settings.requirements:
         paths.add(settings.requirements)
     own = [path for path in paths if "-packages/" not in str(path)]
-    return {path.absolute(): File(path.read_bytes(), path.stat().st_mode) for path in own}
+    return {path.absolute(): ShippedFile(path.read_bytes(), path.stat().st_mode) for path in own}
 
 
-def unpack(settings: Settings, files: Mapping[Path, File]) -> Settings:
+def unpack(settings: Settings, files: Mapping[Path, ShippedFile]) -> Settings:
     """Lays the files out in this machine's cache as they were at home. The settings returned point there."""
     from filelock import FileLock
 

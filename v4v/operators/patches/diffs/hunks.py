@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 #: A file's text by its relative path; None if there is no such file.
@@ -19,8 +19,8 @@ class Misfit(ValueError):
     """The diff is malformed, or does not fit the files."""
 
 
-class NotText(Misfit):
-    """The diff is well formed, but does more than edit, add, move and delete text files."""
+class Unsupported(Misfit):
+    """The diff is well formed, but does more than edit, add, move and delete text files of the tree."""
 
 
 class Line(NamedTuple):
@@ -44,6 +44,8 @@ class Hunk:
     old_start: int = 0
     new_start: int = 0
     lines: tuple[Line, ...] = ()
+    #: The lines above its file's first hunk, if it was read from a diff. They may give the file's mode.
+    header: str = field(default="", compare=False)
 
     @property
     def path(self) -> str:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import codecs
 import re
+from dataclasses import replace
 
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk as UnidiffHunk
 from unidiff.patch import PatchedFile, PatchSet
 
-from v4v.operators.patches.diffs.hunks import Hunk, Line, Misfit, NotText, lines_of
+from v4v.operators.patches.diffs.hunks import Hunk, Line, Misfit, Unsupported, lines_of
 
 #: `diff -N` dates an absent file at the start of 1970, in the local time zone.
 _EPOCH = ("1970-01-01", "1969-12-31")
 
 
 def parse(diff: str) -> list[Hunk]:
-    """The hunks of a diff as git or `diff -u` writes it. File modes are not kept.
+    """The hunks of a diff as git or `diff -u` writes it.
 
     A file that is only made, moved, deleted or given another mode has one hunk with no lines.
     """
@@ -25,11 +26,14 @@ def parse(diff: str) -> list[Hunk]:
         old_path, new_path = _paths(file)
         is_copy = any(line.startswith("copy from ") for line in file.patch_info or ())
         if file.is_binary_file or file.is_symlink or file.is_submodule or is_copy:
-            raise NotText(f"{new_path or old_path} is a binary file, a link, a submodule or a copy")
+            raise Unsupported(f"{new_path or old_path} is a binary file, a link, a submodule or a copy")
+        bare = Hunk(old_path, new_path, header=str(file).removesuffix("".join(map(str, file))))
         for hunk in file:
-            hunks.append(Hunk(old_path, new_path, hunk.source_start, hunk.target_start, _lines(hunk)))
+            hunks.append(
+                replace(bare, old_start=hunk.source_start, new_start=hunk.target_start, lines=_lines(hunk))
+            )
         if not file:
-            hunks.append(Hunk(old_path, new_path))
+            hunks.append(bare)
     return hunks
 
 
@@ -80,11 +84,13 @@ def _require_whole(files: list[PatchedFile], lines: list[str]) -> None:
 
 def _paths(file: PatchedFile) -> tuple[str | None, str | None]:
     """The old path and the new one."""
-    old_path = _path(file.source_file, file.source_timestamp)
-    new_path = _path(file.target_file, file.target_timestamp)
+    is_made = file.is_added_file and (file.source_timestamp or "").startswith(_EPOCH)
+    is_deleted = file.is_removed_file and (file.target_timestamp or "").startswith(_EPOCH)
+    old_path = None if is_made else _path(file.source_file)
+    new_path = None if is_deleted else _path(file.target_file)
     git_header = next((line for line in file.patch_info or () if line.startswith("diff --git ")), None)
     if git_header and len(re.findall(r' "?b/', git_header)) > 1:
-        raise Misfit(f"the two paths in {git_header.strip()!r} cannot be told apart")
+        raise Unsupported(f"the two paths in {git_header.strip()!r} cannot be told apart")
     if old_path is None and new_path is None:
         raise Misfit("one of its files has no path")
     if old_path and new_path and not git_header:
@@ -93,15 +99,15 @@ def _paths(file: PatchedFile) -> tuple[str | None, str | None]:
     return old_path, new_path
 
 
-def _path(name: str, timestamp: str | None) -> str | None:
+def _path(name: str) -> str | None:
     """A name in a header, without its quotes and its first folder, such as `a/`."""
-    if name == "/dev/null" or (timestamp or "").startswith(_EPOCH):
+    if name == "/dev/null":
         return None
     if name.startswith('"') and name.endswith('"'):
         name = _unescaped(name[1:-1])
     path = name.split("/", 1)[-1]
     if not path or name.startswith("/") or path.startswith("/") or ".." in name.split("/"):
-        raise Misfit(f"{name} is outside the tree")
+        raise Unsupported(f"{name} is outside the tree")
     return path
 
 

@@ -24,17 +24,15 @@ def write(changes: Changes, read: Read) -> str:
 
 
 def write_hunks(hunks: Iterable[Hunk]) -> str:
-    """New line numbers are worked out from the old ones, so hunks may have been left out or edited."""
+    """New line numbers are worked out from the old ones, so hunks may have been left out or edited.
+
+    A file that was read from a diff keeps its header.
+    """
     parts: list[str] = []
-    for (old_path, new_path), of_file in itertools.groupby(hunks, lambda h: (h.old_path, h.new_path)):
-        parts += _git_header(old_path, new_path)
-        if with_lines := [hunk for hunk in of_file if hunk.lines]:
-            parts.append(f"--- {_quoted(f'a/{old_path}') if old_path else '/dev/null'}\n")
-            parts.append(f"+++ {_quoted(f'b/{new_path}') if new_path else '/dev/null'}\n")
-            parts += _bodies(with_lines)
-        elif old_path == new_path:
-            # Only the file's mode was changed. Git refuses a header that changes nothing.
-            parts.pop()
+    for _, group in itertools.groupby(hunks, lambda hunk: (hunk.old_path, hunk.new_path)):
+        first, *others = group
+        parts += first.header or _git_header(first)
+        parts += _bodies([hunk for hunk in (first, *others) if hunk.lines])
     return "".join(parts)
 
 
@@ -59,7 +57,8 @@ def _hunks_between(path: str, old_text: str | None, new_text: str | None) -> lis
     return hunks or [Hunk(old_path, new_path)]
 
 
-def _git_header(old_path: str | None, new_path: str | None) -> Iterator[str]:
+def _git_header(hunk: Hunk) -> Iterator[str]:
+    old_path, new_path = hunk.old_path, hunk.new_path
     yield f"diff --git {_quoted(f'a/{old_path or new_path}')} {_quoted(f'b/{new_path or old_path}')}\n"
     if old_path is None:
         yield "new file mode 100644\n"
@@ -67,6 +66,9 @@ def _git_header(old_path: str | None, new_path: str | None) -> Iterator[str]:
         yield "deleted file mode 100644\n"
     elif old_path != new_path:
         yield f"rename from {_quoted(old_path)}\nrename to {_quoted(new_path)}\n"
+    if hunk.lines:
+        yield f"--- {_quoted(f'a/{old_path}') if old_path else '/dev/null'}\n"
+        yield f"+++ {_quoted(f'b/{new_path}') if new_path else '/dev/null'}\n"
 
 
 def _bodies(hunks: list[Hunk]) -> Iterator[str]:
