@@ -58,8 +58,9 @@ def test_locked_cases_come_back_to_their_digests_with_no_operator(first, name, d
 
 
 def phrases(text):
-    """Each run of ten words and 40 characters. JSON's escapes count as white space."""
-    words = re.sub(r"\\+([nrt]|u[0-9a-f]{4})|[^A-Za-z0-9]", " ", text).split()
+    """Each run of ten words and 40 bytes. A character that is not ASCII is a word, escaped or not."""
+    escaped = text.encode("ascii", "backslashreplace").decode()
+    words = re.findall(r"(?<=\\)u[0-9a-f]{4}|[A-Za-z0-9]+", re.sub(r"\\+[nrt]", " ", escaped))
     runs = zip(*(words[start:] for start in range(10)), strict=False)
     return (run for run in runs if len(" ".join(run)) >= 40)
 
@@ -68,13 +69,14 @@ def phrases(text):
 def test_no_long_run_of_upstream_text_is_stored(first, name, data):
     """What the lock holds is what it unpacks to with a blank dictionary."""
     rows = [row for row in read_rows(first.folder / "packed.parquet") if source_of(row["task"]) == name]
-    blank = {True: 16 << 20, False: 1 << 20}
-    stored = [run for row in rows for run in packing.stored_text(row["packed"], blank[row["quoted"] != "[]"])]
+    stored = [run for row in rows for run in packing.stored_text(row["packed"])]
     stored += [path.read_text() for path in first.folder.glob("*.json*") if path.name != "release.json"]
     held = {phrase for run in stored for phrase in phrases(run)}
     assert held, "V4V's own words are stored, and so should show"
 
     source = first.source(name)
+    # Some ids are as long as a sentence, and a lock must name its tasks.
+    held -= {phrase for task in source.tasks() for phrase in phrases(task.id)}
     verifier = source.verifier()
     upstream = [path.read_text(errors="replace") for path in {**verifier.code, **verifier.data}.values()]
     upstream += [json.dumps([task.spec | {"public_contract": None}, task.key]) for task in source.tasks()]
@@ -99,11 +101,24 @@ def test_changed_upstream_data_is_drift_and_is_never_scored(first, data, tmp_pat
     assert f"Upstream has drifted since @1 was frozen: {task} has changed (spec)" in said
 
 
-def test_a_copy_of_the_lock_that_holds_only_digests_still_opens(tmp_path):
+def test_a_copy_of_the_lock_that_holds_only_digests_is_held_to_its_own(first, tmp_path):
     copy = shutil.copytree(
         names.folder_of("@1"), tmp_path / "lock", ignore=shutil.ignore_patterns("*.parquet")
     )
     assert [task.status for task in v4v.check(copy, tasks="bfcl/parallel_8").tasks] == ["admitted"]
+    lines = (copy / "bfcl.jsonl").read_text()
+    (copy / "bfcl.jsonl").write_text(lines.replace(first.digests["bfcl/parallel_8"]["labels"], "0" * 64))
+    assert "labels" in {
+        each.witness.get("part") for each in v4v.check(copy, tasks="bfcl/parallel_8").findings
+    }
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_every_mutation_that_the_first_release_recorded_is_still_there(first, name):
+    written = tomllib.loads((ROOT / f"mutations/{name}.toml").read_text())["mutation"]
+    recorded = {record["id"] for record in first.recipes[name]["mutations"]}
+    assert recorded
+    assert recorded <= {mutation["name"] for mutation in written}
 
 
 @pytest.mark.parametrize("name", SOURCES)

@@ -116,3 +116,15 @@ def test_a_newer_format_is_refused(frozen):
 def test_an_audit_in_place_of_a_release_is_told_to_be_frozen(frozen):
     with pytest.raises(v4v.InputError, match="v4v freeze"):
         v4v.check(frozen / "audit")
+
+
+def test_a_changed_key_says_nothing_of_the_mutants(tmp_path, cli):
+    cli("init", tmp_path / "grader")
+    v4v.audit(tmp_path / "grader", out=tmp_path / "audit")
+    v4v.freeze(tmp_path / "audit", out=tmp_path / "release")
+    path = tmp_path / "release/tasks.parquet"
+    first, *others = read_rows(path)
+    write_rows(path, [{**first, "key": "{}"}, *others])
+    report = v4v.check(tmp_path / "release")
+    assert {finding.kind for finding in report.findings} == {"drift"}
+    assert results(report, "mutation")[0] == "not_run"

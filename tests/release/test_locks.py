@@ -10,6 +10,7 @@ from tests.toy import ToySource, read_rows, results, statuses, write_rows
 from v4v.release import names, packing
 from v4v.release.freezing import freeze
 from v4v.release.store import Store
+from v4v.scoring.choosing import release_for_selftest
 from v4v.scoring.export import export
 
 PROMPT = "Add the two lengths that follow, and give their sum in the unit that they share."
@@ -69,18 +70,39 @@ def test_a_later_mutation_is_not_held_against_a_lock(locks):
     assert statuses(v4v.check("@1", data=locks.folder)) == ["admitted"] * 3
 
 
+def test_a_recorded_mutation_that_is_gone_is_named(locks):
+    gone = Store(names.folder_of("@1")).recipes["toy"]["mutations"][0]["id"]
+    locks.replace("mutations.toml", f'"{gone}"', '"renamed"')
+    assert f"has lost the mutation {gone}" in " ".join(v4v.check("@1", data=locks.folder).notes)
+
+
 def test_what_cases_quote_is_not_stored(locks):
     row = read_rows(names.folder_of("@1") / "packed.parquet")[0]
-    stored = " ".join(packing.stored_text(row["packed"], 1 << 16))
+    stored = " ".join(packing.stored_text(row["packed"]))
     assert json.loads(row["quoted"]) == ["grader.py"]
     assert "either" in stored
     assert "lengths that follow" not in stored
     assert "whole number" not in stored
     # The same look does find text that the dictionary lacks.
     (suite,) = names.open_release("@1", (), data=locks.folder).suites(["toy/a"])
-    assert REMARK in " ".join(
-        packing.stored_text(packing.pack(packing.Content(suite.cases, ()), bytes(8)), 8)
-    )
+    assert REMARK in " ".join(packing.stored_text(packing.pack(packing.Content(suite.cases, ()), bytes(8))))
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "长度由一个整数和一个单位组成两者之间只留一个空格",
+        "Длина состоит из целого числа и единицы через один пробел",
+    ],
+)
+def test_a_quotation_in_another_script_is_not_stored(toy, tmp_path, remark):
+    toy.add("toy/a", "hedged", remark)
+    toy.plant(f"# {remark}")
+    toy.audit(out=tmp_path / "audit", tasks="toy/a")
+    freeze([tmp_path / "audit"], tmp_path / "lock", lock=True)
+    (row,) = read_rows(tmp_path / "lock/packed.parquet")
+    assert json.loads(row["quoted"]) == ["grader.py"]
+    assert json.dumps(remark[3:9])[1:-1] not in " ".join(packing.stored_text(row["packed"]))
 
 
 @pytest.mark.parametrize(
@@ -89,7 +111,7 @@ def test_what_cases_quote_is_not_stored(locks):
         ("tasks.json", '"prompt": "Add', '"prompt": "Sum', {"spec"}, "spec"),
         ("tasks.json", '"total": 500', '"total": 501', {"key"}, "key"),
         ("tasks.json", "toy/a", "toy/z", {"spec", "key"}, "spec"),
-        ("grader.py", "whole number", "WHOLE NUMBER", {"quoted", "grader.py"}, "quoted files"),
+        ("grader.py", "whole number", "WHOLE NUMBER", {"quoted", "grader.py"}, "quoted files: grader.py"),
     ],
 )
 def test_a_changed_upstream_is_drift_and_gives_no_case(locks, tmp_path, file, old, new, parts, said):
@@ -166,3 +188,15 @@ def test_an_export_of_ones_own_release_needs_that_release(locks, tmp_path):
     with pytest.raises(v4v.InputError, match=r"not built into this V4V. Name its folder with --release"):
         score(locks, mine)
     assert score(locks, mine, release=tmp_path / "own")["release_name"] is None
+
+
+def test_a_submission_s_own_file_named_export_json_is_no_record(locks, tmp_path):
+    mine = submission(locks, tmp_path / "mine")
+    (mine / "export.json").write_text('{"tools": 1}')
+    assert score(locks, mine)["release_name"] == "@1"
+
+
+def test_selftest_takes_the_release_of_the_export(locks, tmp_path):
+    mine = submission(locks, tmp_path / "mine", "@1")
+    assert release_for_selftest(mine / "toy/a", "toy/a").name == "@1"
+    assert release_for_selftest(tmp_path / "elsewhere", "toy/a").name == "@2"

@@ -110,12 +110,15 @@ def _check_at_end(plan: Plan, supply: Supply, checked: Checked, shared: SharedMu
         suites, recorded = supply.read_again(plan, checked)
     else:
         suites, recorded = [Suite(task, ()) for task in supply.tasks], Recorded()
+    runnable_ids = {task.id for task in supply.runnable}
+    runnable = [suite for suite in suites if suite.task.id in runnable_ids]
     with plan.runner(()) as runner:
         context = Context(runner, shared_mutants=shared, recorded=recorded)
         for check in TABLE:
             if check.at_end is None or check.name not in plan.checks:
                 continue
-            for task, outcome in check.at_end(suites, context).items():
+            given = runnable if check.runs_verifier else suites
+            for task, outcome in check.at_end(given, context).items():
                 outcomes = checked[task].outcomes
                 if earlier := outcomes.get(check.name):
                     outcome = replace(earlier, evidence=earlier.evidence + outcome.evidence)

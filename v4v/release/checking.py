@@ -85,11 +85,14 @@ def _plan(store: Store, name: str, runnable: Sequence[Task]) -> tuple[Plan, list
             raise
         note = f"The mutations of {name} no longer fit its verifier, and were not run."
         return replace(plan, checks=[each for each in CHECKS if each != "mutation"]), [note]
-    if store.is_lock:
-        # A later V4V may have more mutations, which these cases were never meant to notice.
-        recorded = {record["id"] for record in recipe["mutations"]}
-        mutations = [each for each in mutations if each.mutant.id in recorded]
-    return replace(plan, mutations=mutations), []
+    if not store.is_lock:
+        return replace(plan, mutations=mutations), []
+    # A later V4V may have more mutations, which these cases were never meant to notice.
+    recorded = {record["id"] for record in recipe["mutations"]}
+    kept = [each for each in mutations if each.mutant.id in recorded]
+    lost = recorded - {each.mutant.id for each in kept} if source.mutations else set()
+    notes = [f"The source {name} has lost the mutation {each}, which was not run." for each in sorted(lost)]
+    return replace(plan, mutations=kept), notes
 
 
 def _load_problem(plan: Plan) -> str:

@@ -19,9 +19,13 @@ def replay(store: Store, name: str, plan: Plan) -> SharedMutants:
     if plan.parts != recipe["verifier"]:
         return SharedMutants(not_run="the recorded mutants are of another verifier")
     records = [each for each in recipe["mutations"] if "killed_by" in each and each["task"] in store.digests]
+    killing = store.read(name, sorted({record["task"] for record in records}))
+    # Against another spec or key, a case shows nothing of the mutant that it killed.
+    tasks = [stored for stored in killing if not stored.changed_input()]
+    unchanged = {stored.task.id for stored in tasks}
+    records = [record for record in records if record["task"] in unchanged]
     if not records:
         return SharedMutants(not_run="the release holds no case that killed a mutant")
-    tasks = store.read(name, sorted({record["task"] for record in records}))
     cases = {case.id: case for stored in tasks for case in stored.suite.cases}
     mutants, replayed = recorded_mutants(plan.source, plan.verifier, records), []
     with plan.runner([stored.task for stored in tasks]) as runner:

@@ -17,11 +17,13 @@ from v4v.storage import tables
 from v4v.storage.digests import canonical, digest
 from v4v.storage.documents import write_lines
 
-#: This many words in a row, in upstream's order, are upstream's text, if they have this many characters
-#: between them. "x=2.0, y=3.0, z=4.0" is nobody's text.
-_RUN_WORDS, _RUN_CHARACTERS = 8, 24
-_ESCAPE = re.compile(r"\\+(?:[nrt]|u[0-9a-f]{4})")
-_WORD = re.compile(r"[A-Za-z0-9]+")
+#: This many words in a row, in upstream's order, are upstream's text, if they make this many bytes of UTF-8.
+#: "x=2.0, y=3.0, z=4.0" is nobody's text.
+_RUN_WORDS, _RUN_BYTES = 8, 24
+_ESCAPE = re.compile(r"\\+(?:[nrt]|u(?P<code>[0-9a-f]{4}))")
+#: Thai, Japanese and Chinese have no spaces, so each of their characters counts as a word.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 
 
 def write_lock(
@@ -41,9 +43,13 @@ def write_lock(
 def long_runs(texts: Iterable[str]) -> Iterator[tuple[str, ...]]:
     """Each long run of words in a text, whatever the layout and escapes between them."""
     for text in texts:
-        words = _WORD.findall(_ESCAPE.sub(" ", text))
+        words = _WORD.findall(_ESCAPE.sub(_unescaped, text))
         runs = zip(*(words[start:] for start in range(_RUN_WORDS)), strict=False)
-        yield from (run for run in runs if len("".join(run)) >= _RUN_CHARACTERS)
+        yield from (run for run in runs if len("".join(run).encode()) >= _RUN_BYTES)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape["code"], 16)) if escape["code"] else " "
 
 
 def _digests_line(stored: StoredTask) -> dict[str, object]:
@@ -57,7 +63,7 @@ def _packed_row(stored: StoredTask, content: packing.Content, quoting: Quoting) 
     quoted = {name: texts[name] for name in _quoted_files(stored, texts)}
     dictionary = packing.dictionary(task, quoted.values())
     packed = packing.pack(content, dictionary)
-    held = set(long_runs(packing.stored_text(packed, len(dictionary))))
+    held = set(long_runs(packing.stored_text(packed)))
     if held & _runs_of_task(task) or any(held & _runs_of(text) for text in texts.values()):
         raise UnfinishedError(f"The cases of {task.id} cannot be stored without upstream's text.")
     if packing.unpack(task.id, packed, dictionary).cases != tuple(stored.cases):

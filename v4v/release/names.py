@@ -50,8 +50,8 @@ def open_release(given: str | os.PathLike[str] | None, patterns: Sequence[str], 
         return open_built_in(os.fspath(given), **overrides)
     store = Store(folder, **overrides)
     # A copy of a lock may hold only its digests. The cases are then those of the built-in release.
-    if store.is_lock and not (folder / PACKED).exists() and (name := name_of(store.document["digest"])):
-        return open_built_in(name, **overrides)
+    if store.is_lock and not store.packed.exists() and (name := name_of(store.document["digest"])):
+        store.packed = folder_of(name) / PACKED
     return store
 
 

@@ -9,6 +9,7 @@ This is a stored format: the dictionary and the text must be made in the same wa
 
 from __future__ import annotations
 
+import functools
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -59,16 +60,20 @@ def pack(content: Content, dictionary: bytes) -> bytes:
 def unpack(task: str, packed: bytes, dictionary: bytes) -> Content:
     """With any other dictionary than its own the result is nonsense, so check the digests first."""
     try:
-        traits, *lines = _decompress(packed, dictionary).decode().split("\n")
+        traits, *lines = _decompressor(dictionary).decompress(packed).decode().split("\n")
         return Content(tuple(_cases(task, lines)), json.loads(traits))
     except (zstandard.ZstdError, ValueError, TypeError) as error:
         raise Unreadable(str(error)) from None
 
 
-def stored_text(packed: bytes, dictionary_length: int) -> list[str]:
+def stored_text(packed: bytes) -> list[str]:
     """The runs of text that `packed` holds itself: what can be read from it without upstream."""
-    blank = bytes(dictionary_length)
-    return [run for run in _decompress(packed, blank).decode().split("\0") if run]
+    return [run for run in _with_blank_dictionary().decompress(packed).decode().split("\0") if run]
+
+
+@functools.cache
+def _with_blank_dictionary() -> zstandard.ZstdDecompressor:
+    return _decompressor(bytes(_DICTIONARY_BYTES))
 
 
 def _lines(content: Content) -> Iterator[str]:
@@ -95,8 +100,8 @@ def _cases(task: str, lines: Sequence[str]) -> Iterator[Case]:
         )
 
 
-def _decompress(packed: bytes, dictionary: bytes) -> bytes:
-    return zstandard.ZstdDecompressor(dict_data=_raw(dictionary)).decompress(packed)
+def _decompressor(dictionary: bytes) -> zstandard.ZstdDecompressor:
+    return zstandard.ZstdDecompressor(dict_data=_raw(dictionary))
 
 
 def _raw(dictionary: bytes) -> zstandard.ZstdCompressionDict:

@@ -44,6 +44,7 @@ class StoredTask:
     #: A lock also has the task's traits, and the digest of the upstream files that its cases quote.
     traits: Collection[str] | None = None
     quoted: Comparison | None = None
+    quoted_files: Sequence[str] = ()
 
     @property
     def suite(self) -> Suite:
@@ -55,7 +56,9 @@ class StoredTask:
         for part, value in (("spec", self.task.spec), ("key", self.task.key)):
             if digest(value) != self.digests[part]:
                 return part
-        return "quoted files" if self.quoted and self.quoted.differs else ""
+        if self.quoted and self.quoted.differs:
+            return f"quoted files: {', '.join(self.quoted_files)}"
+        return ""
 
     def changed_part(self) -> str:
         """The first part that does not match its digest; empty if all do."""
@@ -75,6 +78,8 @@ class Store:
             raise InputError(f"{folder} is an audit. Make a release of it: v4v freeze {folder} --out RELEASE")
         self.document = read_document(folder, kind)
         self.is_lock = bool(self.document.get("lock"))
+        #: Where a lock's cases are.
+        self.packed = folder / PACKED
         #: For each source, how its tasks were audited.
         self.recipes: dict[str, Any] = (
             self.document["sources"] if kind == "release" else {self.document["source"]: self.document}
@@ -212,7 +217,7 @@ class Store:
         return self._upstream_tasks[name]
 
     def _unpack(self, name: str, tasks: Sequence[Task]) -> list[StoredTask]:
-        path, quoting = self.folder / PACKED, upstream.quoting(self.source(name))
+        path, quoting = self.packed, upstream.quoting(self.source(name))
         rows = tables.read_table(path, tables.PACKED, [task.id for task in tasks])
         packed = {row.task: row for row in map(tables.PackedRow._make, rows)}
         try:
@@ -242,10 +247,11 @@ def _unpacked(task: Task, digests: Mapping[str, str], row: tables.PackedRow, quo
     of_inputs = {part: digests[part] for part in ("spec", "key")}
     if (unread := StoredTask(task, of_inputs)).changed_input():
         return unread
-    texts = [quoting.quoted_text(task, name) for name in json.loads(row.quoted)]
+    files = json.loads(row.quoted)
+    texts = [quoting.quoted_text(task, name) for name in files]
     quoted = Comparison(row.quoted_digest, digest(texts))
     if quoted.differs:
-        return StoredTask(task, of_inputs, quoted=quoted)
+        return StoredTask(task, of_inputs, quoted=quoted, quoted_files=files)
     content = packing.unpack(task.id, row.packed, packing.dictionary(task, texts))
     return StoredTask(task, digests, tuple(content.cases), content.traits, quoted)
 

@@ -53,9 +53,9 @@ def span(interval: list[float] | None) -> str:
 
 
 def remarks(score: Mapping[str, Any]) -> Iterator[str]:
-    if score["release_name"]:
+    if score.get("release_name"):
         yield f"Scored on release {score['release_name']}."
-    yield from score["notes"]
+    yield from score.get("notes", ())
     for entry in score["submissions"]:
         name, diagnosis = entry["name"], entry["diagnosis"]
         if "round" in entry:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
 from v4v.release import names
 from v4v.release.store import Store
-from v4v.scoring.submissions import Round
+from v4v.scoring.submissions import Round, recorded_release
 
 
 def release_for(
@@ -31,6 +32,15 @@ def release_for(
             if not each.release
         ]
     return store, list(dict.fromkeys(notes))
+
+
+def release_for_selftest(verifier: Path, task: str) -> Store:
+    """That of the export in which the verifier lies, or else the newest that has the task."""
+    place = verifier.resolve()
+    for folder in (place, *place.parents):
+        if digest := recorded_release(folder):
+            return names.open_built_in(_recorded(Round(folder.name, folder, release=digest)))
+    return names.open_release(None, [task])
 
 
 def _recorded_by_all(rounds: Sequence[Round]) -> str:

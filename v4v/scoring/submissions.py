@@ -73,18 +73,24 @@ def _rounds_in(folder: Path, submission: str) -> list[Round]:
     inner = [path for path in folder.iterdir() if re.fullmatch(r"round-[0-9]+", path.name) and path.is_dir()]
     if links := [path for path in inner if path.is_symlink()]:
         raise InputError(f"{links[0]} is a symbolic link. Copy the round into the submission.")
-    release = _recorded_release(folder)
+    release = recorded_release(folder)
     if not inner:
         return [Round(submission, folder, release=release)]
     inner.sort(key=lambda path: int(path.name.removeprefix("round-")))
-    return [Round(submission, path, path.name, _recorded_release(path) or release) for path in inner]
+    return [Round(submission, path, path.name, recorded_release(path) or release) for path in inner]
 
 
-def _recorded_release(folder: Path) -> str | None:
+def recorded_release(folder: Path) -> str | None:
+    """The digest of the release that an export or a generation in this folder was made from."""
     for kind in ("export", "generation"):
-        if (folder / f"{kind}.json").is_file():
+        if _is_record(folder / f"{kind}.json"):
             return str(read_document(folder, kind)["release"])
     return None
+
+
+def _is_record(path: Path) -> bool:
+    """A verifier may have a file of its own with that name."""
+    return path.is_file() and b'"release"' in path.read_bytes()
 
 
 def _read(root: Path, relative: PurePosixPath) -> Program | str | None:

@@ -13,6 +13,7 @@ from v4v.model import Case, Decision, Operator, Task
 from v4v.operators.assembly import assemble
 from v4v.release.names import open_release
 from v4v.scoring import bundles, environment
+from v4v.scoring.choosing import release_for_selftest
 from v4v.scoring.export import SPEC, public_spec
 from v4v.scoring.running import DecidedCase, candidate_view, paired
 from v4v.scoring.sandbox.pool import Sandbox
@@ -61,7 +62,7 @@ def from_files(
     with contextlib.ExitStack() as stack:
         box, world = stack.enter_context(Sandbox(sandbox, Limits(), 1)), None
         if task:
-            store = open_release(release, [task])
+            store = open_release(release, [task]) if release else release_for_selftest(verifier, task)
             chosen, *more = store.tasks([task])
             if more:
                 raise InputError(f"{task} matches {len(more) + 1} tasks. Name one.")
