@@ -1,6 +1,7 @@
 """An operator's cases rest on the seed, the task and its own name, and on no other operator."""
 
 import contextlib
+import json
 import random
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from v4v.operators.chance import Chance, Draws
 from v4v.operators.schemas import Tools
 from v4v.operators.state import Attempt, Call, StateProblem
 from v4v.scoring.selftest import variants as selftest
+from v4v.sources.registry import open_source
 
 KILN = test_calls.KILN
 SEEDS = range(4)
@@ -159,6 +161,22 @@ def test_a_new_operator_takes_no_case_that_an_older_one_makes_too(suite, catalog
         assert cases_of_the_others() == before
     with added_to(catalogue, make, "near_miss"):
         assert cases_of_the_others() != before, "it should make some case that another makes"
+
+
+def test_a_new_operator_takes_no_case_that_an_older_one_makes_from_a_later_row(tmp_path):
+    (tmp_path / "grader.py").write_text("def grade(completion, answer):\n    return answer in completion\n")
+    replies = [("a", "18", "The answer is 18"), ("a", "18", "18"), ("b", "7", "7")]
+    rows = [{"task": t, "answer": a, "completion": reply, "label": "PASS"} for t, a, reply in replies]
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    source = open_source(f"{tmp_path}/grader.py:grade", cases=tmp_path / "rows.json")
+
+    def maker_of_seven():
+        made = source.candidates(next(iter(source.tasks())), 0)
+        return next(each.operator.name for each in made if each.payload["candidate"] == "7")
+
+    for since, owner in ((2, "other_answer"), (1, "newcomer")):
+        with added_to(answers.operator, lambda sample: [Variant("7", "seven")], "near_miss", since):
+            assert maker_of_seven() == owner
 
 
 def test_seed_task_and_operator_each_change_the_draws():

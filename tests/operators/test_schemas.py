@@ -255,11 +255,28 @@ def test_an_entry_of_a_map_has_no_default(keyword, count):
     assert "right_default_left_out" in made(record(jugs=count), {"jugs": 1})
 
 
-def test_an_argument_with_a_conditional_default_is_not_proven_to_be_wanted():
-    plain = record(["shelf"], shelf=INTEGER, count=INTEGER)
-    condition = {"if": record(shelf={"const": 1}), "then": record(count={"default": 5})}
-    assert made(plain, {"shelf": 1, "count": 5})["wanted_left_out"] == [{"shelf": 1}]
-    assert "wanted_left_out" not in made(plain | condition, {"shelf": 1, "count": 5})
+FIVE = record(count={"default": 5})
+
+
+@pytest.mark.parametrize(
+    "branch",
+    [
+        FIVE,
+        {"$ref": "#/$defs/Five"},
+        record(count={"$ref": "#/$defs/Five/properties/count"}),
+        {"if": record(shelf={"const": 2}), "else": FIVE},
+        record(count={"description": "Default is 5."}),
+    ],
+)
+def test_no_label_rests_on_a_default_that_a_condition_may_change(branch):
+    condition = {"if": record(shelf={"const": 1}), "then": branch, "$defs": {"Five": FIVE}}
+    for count, value, operator in (
+        (INTEGER, 5, "wanted_left_out"),
+        ({**INTEGER, "default": 3}, 3, "right_default_left_out"),
+    ):
+        plain, args = record(["shelf"], shelf=INTEGER, count=count), {"shelf": 1, "count": value}
+        assert made(plain, args)[operator] == [{"shelf": 1}]
+        assert operator not in made(plain | condition, args)
 
 
 def test_a_reference_gives_the_cases_of_what_it_names():

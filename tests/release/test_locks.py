@@ -190,10 +190,14 @@ def test_an_export_of_ones_own_release_needs_that_release(locks, tmp_path):
     assert score(locks, mine, release=tmp_path / "own")["release_name"] is None
 
 
-def test_a_submission_s_own_file_named_export_json_is_no_record(locks, tmp_path):
+@pytest.mark.parametrize("name", ["export.json", "generation.json"])
+def test_a_submission_s_own_json_is_no_record_and_a_damaged_record_is_refused(locks, tmp_path, name):
     mine = submission(locks, tmp_path / "mine")
-    (mine / "export.json").write_text('{"tools": 1}')
+    (mine / name).write_text('{"tools": ["build", "release"]}')
     assert score(locks, mine)["release_name"] == "@1"
+    (mine / name).write_text('{"format": 1, "rel')
+    with pytest.raises(v4v.InputError, match=f"{name} is damaged"):
+        score(locks, mine)
 
 
 def test_selftest_takes_the_release_of_the_export(locks, tmp_path):

@@ -143,6 +143,7 @@ def test_a_wrong_argument_in_a_transcript_is_a_member_of_the_enum_that_the_schem
         "diff --git a/run b/run\nold mode 100644\nnew mode 100755\n"
         "diff --git a/m.py b/m.py\n--- a/m.py\n+++ b/m.py\n",
         "--- src/m.py\n+++ src/m.py\n",
+        "--- lib/m.py\n+++ lib/m.py\n@@ -1,2 +1 @@\n-y = 1\n z = 1\n--- src/m.py\n+++ src/m.py\n",
     ],
 )
 def test_a_valid_variant_keeps_the_modes_and_paths_of_the_solution(header):

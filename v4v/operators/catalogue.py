@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -63,6 +64,11 @@ class Catalogue(Generic[Input, Output]):
             return make
 
         return register
+
+    def editions(self) -> list[list[Entry[Input, Output]]]:
+        """For running the operators on several inputs: each edition must see all before the next sees one."""
+        groups = itertools.groupby(self.entries, lambda entry: self.since[entry.operator.name])
+        return [list(entries) for _, entries in groups]
 
 
 def oldest_first(*catalogues: Catalogue[Input, Output]) -> list[Entry[Input, Output]]:

@@ -21,8 +21,9 @@ from v4v.storage.documents import write_lines
 #: "x=2.0, y=3.0, z=4.0" is nobody's text.
 _RUN_WORDS, _RUN_BYTES = 8, 24
 _ESCAPE = re.compile(r"\\+(?:[nrt]|u(?P<code>[0-9a-f]{4}))")
-#: Thai, Japanese and Chinese have no spaces, so each of their characters counts as a word.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
+#: Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese have no spaces,
+#: so each of their characters counts as a word.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 
 

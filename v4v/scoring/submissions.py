@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -63,7 +64,7 @@ def rounds_of(folders: Sequence[Path]) -> list[Round]:
 
 
 def _refuse_unfinished(folder: Path) -> None:
-    if (folder / "generation.json").is_file() and (left := read_document(folder, "generation")["unfinished"]):
+    if _is_record(folder / "generation.json") and (left := read_document(folder, "generation")["unfinished"]):
         raise InputError(
             f"{folder} lacks {len(left)} episodes. Run its v4v generate command again, to finish it."
         )
@@ -89,8 +90,14 @@ def recorded_release(folder: Path) -> str | None:
 
 
 def _is_record(path: Path) -> bool:
-    """A verifier may have a file of its own with that name."""
-    return path.is_file() and b'"release"' in path.read_bytes()
+    """A verifier may have JSON of its own under that name. What is not JSON is taken for a damaged record."""
+    if not path.is_file():
+        return False
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return True
+    return isinstance(document, dict) and "release" in document
 
 
 def _read(root: Path, relative: PurePosixPath) -> Program | str | None:

@@ -20,8 +20,6 @@ _MOST_ALTERNATIVES = 64
 _MOST_NODES = 1000
 _ALL_TYPES = frozenset({"string", "integer", "number", "boolean", "array", "object", "null"})
 _NOTHING: Node = {"not": {}}
-#: Says that there is a default, and not what it is.
-_SOME_DEFAULT: Node = {"default": None}
 #: With these, an object may have fields that its `properties` do not list.
 _MAY_ADD_FIELDS = (UNREADABLE, "if", "dependentSchemas")
 
@@ -209,18 +207,12 @@ def _field_nodes(nodes: Alternative, name: str) -> list[Node]:
     found = found or [node["unevaluatedProperties"] for node in nodes if "unevaluatedProperties" in node]
     if not found and any(keyword in node for node in nodes for keyword in _MAY_ADD_FIELDS):
         return [{UNREADABLE: True}]
-    if _NOTHING in found:
-        return []
-    if found and any(_has_conditional_default(node, name) for node in nodes):
-        found.append(_SOME_DEFAULT)
-    return found
+    return [] if any(map(_allows_nothing, found)) else found
 
 
-def _has_conditional_default(node: Node, name: str) -> bool:
-    if "if" not in node and "dependentSchemas" not in node:
-        return False
-    branches = [node.get("then", {}), node.get("else", {}), *node.get("dependentSchemas", {}).values()]
-    return any("default" in branch.get("properties", {}).get(name, {}) for branch in branches)
+def _allows_nothing(node: Node) -> bool:
+    """`false`, or a reference to it."""
+    return node == _NOTHING or _NOTHING in node.get("allOf", ())
 
 
 def _matches(pattern: str, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -128,9 +129,10 @@ def _variants(task: Task, valid: list[CaseRow], labels: dict[str, Verdict | None
     shapes = [shape_of(row.candidate, material.answer) for row in valid]
     right = {_gist(shape.core) for shape in shapes} | {_gist(material.answer)}
     other = "" if _gist(material.other_answer) in right else material.other_answer
-    for row, shape in zip(valid[:_VARIED_ROWS], shapes, strict=False):
+    varied = list(zip(valid[:_VARIED_ROWS], shapes, strict=False))
+    for edition, (row, shape) in itertools.product(answers.operator.editions(), varied):
         sample = answers.Sample(shape, task.spec["problem_statement"], other)
-        for operator, make in answers.operator.entries:
+        for operator, make in edition:
             for variant, note in make(sample):
                 form = canonical(variant)
                 # A reordered object is a new case, though it has the canonical form of its sample.

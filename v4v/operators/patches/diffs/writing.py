@@ -29,7 +29,7 @@ def write_hunks(hunks: Iterable[Hunk]) -> str:
     A file that was read from a diff keeps its header.
     """
     parts: list[str] = []
-    for _, group in itertools.groupby(hunks, lambda hunk: (hunk.old_path, hunk.new_path)):
+    for _, group in itertools.groupby(hunks, lambda hunk: (hunk.old_path, hunk.new_path, hunk.header)):
         first, *others = group
         parts += first.header or _git_header(first)
         parts += _bodies([hunk for hunk in (first, *others) if hunk.lines])
