@@ -266,6 +266,8 @@ FIVE = record(count={"default": 5})
         record(count={"$ref": "#/$defs/Five/properties/count"}),
         {"if": record(shelf={"const": 2}), "else": FIVE},
         record(count={"description": "Default is 5."}),
+        {"$ref": "other.json"},
+        {"patternProperties": {"^c": {"default": 5}}},
     ],
 )
 def test_no_label_rests_on_a_default_that_a_condition_may_change(branch):

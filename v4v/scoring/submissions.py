@@ -97,7 +97,7 @@ def _is_record(path: Path) -> bool:
         document = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError):
         return True
-    return isinstance(document, dict) and "release" in document
+    return isinstance(document, dict) and not {"release", "unfinished"}.isdisjoint(document)
 
 
 def _read(root: Path, relative: PurePosixPath) -> Program | str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from v4v.operators.answers.tree import Place, name_of
@@ -36,6 +36,8 @@ class Slot:
     allowed: Allowed | None = None
     required: bool = False
     default: Any = UNKNOWN
+    #: Whether a condition in the tool's schema may give it a default.
+    conditional: bool = False
 
     @property
     def name(self) -> str:
@@ -84,7 +86,10 @@ class CallProblem:
         found: list[Slot] = []
         for index, expected in enumerate(self.key.calls):
             whole = Slot(index, (), self.gold[index].args, self.tools.schema(expected.name))
-            found += _slots_inside(whole, expected.fields)
+            inside = _slots_inside(whole, expected.fields)
+            if whole.schema.has_conditions:
+                inside = (replace(slot, default=UNKNOWN, conditional=True) for slot in inside)
+            found += inside
         return found
 
     @functools.cached_property

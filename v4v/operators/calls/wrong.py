@@ -153,7 +153,7 @@ def is_wanted(slot: Slot) -> bool:
     if slot.allowed is None or slot.allowed.optional or slot.required or slot.value is ABSENT:
         return False
     if slot.default is UNKNOWN:
-        return not defaults.may_have_default(slot.schema)
+        return not slot.conditional and not defaults.may_have_default(slot.schema)
     return not slot.allowed.holds(slot.default) and not valid.alike(slot.default, slot.value)
 
 

@@ -27,10 +27,14 @@ _MAY_ADD_FIELDS = (UNREADABLE, "if", "dependentSchemas")
 class Schema:
     """`declared` is false for a place that the tool's schema does not have."""
 
-    def __init__(self, node: Node, *, declared: bool = True, ties_fields: bool = False) -> None:
+    def __init__(
+        self, node: Node, *, declared: bool = True, ties_fields: bool = False, has_conditions: bool = False
+    ) -> None:
         self.declared = declared
         #: Of a whole tool: whether it has rules that span several fields.
         self.ties_fields = ties_fields
+        #: Of a whole tool: whether some of it applies only under a condition, which may change any default.
+        self.has_conditions = has_conditions
         self._node = node
         self._parts: dict[str | int, Schema] = {}
         every = _alternatives(node)
@@ -45,7 +49,9 @@ class Schema:
     def read(cls, written: Any) -> Schema:
         """From a schema in JSON Schema's, BFCL's or ACEBench's words. A malformed one is read too."""
         translation = Translation(written)
-        return cls(translation.root, ties_fields=translation.ties_fields)
+        return cls(
+            translation.root, ties_fields=translation.ties_fields, has_conditions=translation.has_conditions
+        )
 
     def accepts(self, value: Any) -> bool:
         return validates(value, self._node) is True

@@ -6,7 +6,6 @@ document itself is searched, never the network. What cannot be read becomes an `
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 Node = dict[str, Any]
@@ -44,16 +43,15 @@ _TIES_FIELDS = frozenset(
 
 
 class Translation:
-    """`root` is the translated document. `ties_fields` says that it has rules that span several fields."""
+    """`root` is the translated document. `Schema` explains `ties_fields` and `has_conditions`."""
 
     def __init__(self, document: Any) -> None:
         self._document = document
         self._done: dict[int, Node] = {}
         self.ties_fields = False
+        self.has_conditions = False
         try:
             self.root = self._node(document, None)
-            if self.ties_fields:
-                _obscure_conditional_defaults(list(self._done.values()))
         except RecursionError:
             self.root = {UNREADABLE: True}
 
@@ -75,6 +73,7 @@ class Translation:
                 node[UNREADABLE] = True
         if not _TIES_FIELDS.isdisjoint(written):
             self.ties_fields = True
+            self.has_conditions |= "if" in node or bool(node.get("dependentSchemas"))
         return node
 
     def _translate_keywords(self, node: Node, written: Node, resolver: Any) -> None:
@@ -115,29 +114,6 @@ class Translation:
         _checked(self._document.get("$id", ""), str)
         # A registry with no `retrieve` function fetches nothing.
         return Registry().resolver_with_root(DRAFT202012.create_resource(self._document))
-
-
-def _obscure_conditional_defaults(nodes: list[Node]) -> None:
-    """A field that a conditional branch speaks of may get a default there, so its default is not known."""
-    branches = [node[keyword] for node in nodes for keyword in ("then", "else") if keyword in node]
-    branches += [branch for node in nodes for branch in node.get("dependentSchemas", {}).values()]
-    names = {name for node in _reachable(branches) for name in node.get("properties", ())}
-    for node in nodes:
-        fields = node.get("properties", {})
-        for name in names.intersection(fields):
-            fields[name] = {"allOf": [fields[name]], "default": None}
-
-
-def _reachable(starts: list[Node]) -> Iterator[Node]:
-    waiting, seen = list(starts), set()
-    while waiting:
-        node = waiting.pop()
-        if id(node) not in seen:
-            seen.add(id(node))
-            yield node
-            waiting += [node[keyword] for keyword in _HOLDS_SCHEMA.intersection(node)]
-            waiting += [each for keyword in _HOLDS_LIST.intersection(node) for each in node[keyword]]
-            waiting += [each for keyword in _HOLDS_MAP.intersection(node) for each in node[keyword].values()]
 
 
 def _checked(value: Any, wanted: type) -> Any:
