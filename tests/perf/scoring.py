@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -67,7 +68,7 @@ def _prepare(scratch: Path) -> None:
 
 def _cold(entry: Path, cases: list[dict]) -> float:
     """With the same view of the machine, but no limits, no filter and no start-up of V4V to pay for."""
-    prefix = bubblewrap.prefix(view.policy())
+    prefix = bubblewrap.prefix(replace(view.policy(), working_folder=None, variables=view.ENVIRONMENT))
 
     def run(case: dict) -> None:
         scratch = entry.parent / "cold" / case["case"]
