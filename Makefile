@@ -7,8 +7,9 @@ BIN := .venv/bin
 audit: install
 	$(BIN)/v4v audit bfcl --fail-on never
 
+# In the order of the files, which starts the slow ones first.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
