@@ -102,6 +102,7 @@ class Worker:
             write(results, line * len(request["run"]))
             return
         alone = len(request["run"]) == 1
+        own_process = os.getpid()
 
         def result() -> bytes:
             steps.count = 0
@@ -109,7 +110,11 @@ class Worker:
                 private_data = {} if private == "{}" else _decode(private)[0]
                 line = _line(decide(tasks[task], _decode(payload)[0], private_data), alone)
             except BaseException as error:
+                if os.getpid() != own_process:
+                    _end_fork(error)
                 line = _CRASHED if mutated and not alone else _failure(error)
+            if os.getpid() != own_process:
+                _end_fork(None)
             return _ENDLESS if steps.count and steps.exceeded else line
 
         until_changed = request["until_changed"]
@@ -130,6 +135,14 @@ class Worker:
                     break
                 changed_tasks.add(task)
         write(results, left_out + _END)
+
+
+def _end_fork(error: BaseException | None) -> None:
+    """A process that the verifier forked has come back out of it. It ends as it would in a plain script."""
+    code = error.code if isinstance(error, SystemExit) else error
+    if code is None:
+        os._exit(0)
+    os._exit(code & 0xFF if isinstance(code, int) else 1)
 
 
 def _with_plain(decide: Any, plain: bool) -> Any:
