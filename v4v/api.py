@@ -19,7 +19,7 @@ from v4v.report import exchange, pages
 from v4v.runtime import cluster
 from v4v.runtime.executor import default_jobs
 from v4v.sources.base import Source
-from v4v.sources.registry import open_source
+from v4v.sources.registry import open_source, with_options
 from v4v.storage import tables
 from v4v.storage.documents import FORMATS, write_document
 from v4v.storage.folders import refuse_foreign, whole_folder
@@ -59,15 +59,17 @@ def audit(
     _must_be_positive(jobs=jobs, timeout=timeout)
     if out is not None:
         refuse_foreign(Path(out), "audit")
-    if not isinstance(source, Source):
-        said = {
-            "cases": _path(cases),
-            "columns": columns or None,
-            "convention": convention,
-            "threshold": threshold,
-        }
-        given: dict[str, Any] = {name: value for name, value in said.items() if value is not None}
-        given |= {} if generated else {"generated": False}
+    said = {
+        "cases": _path(cases),
+        "columns": columns or None,
+        "convention": convention,
+        "threshold": threshold,
+    }
+    given: dict[str, Any] = {name: value for name, value in said.items() if value is not None}
+    given |= {} if generated else {"generated": False}
+    if isinstance(source, Source):
+        source = with_options(source, data=_path(data), python=os.fspath(python or ""), **given)
+    else:
         source = open_source(os.fspath(source), data=_path(data), python=os.fspath(python or ""), **given)
     options = auditing.Options(
         tasks=_words(tasks),

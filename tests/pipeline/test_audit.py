@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import replace
 
 import pytest
@@ -140,3 +141,29 @@ def test_a_case_id_does_not_depend_on_label_or_class(toy, tmp_path):
 
 def test_every_public_name_can_be_imported():
     assert all(getattr(v4v, name) for name in v4v.__all__)
+
+
+@pytest.mark.parametrize(
+    ("option", "said"),
+    [
+        ({"cases": "runs.jsonl"}, "--cases does not apply"),
+        ({"threshold": 1.0}, "--threshold does not apply"),
+        ({"python": sys.executable}, r"Pass it to ToySource\(\)"),
+        ({"data": "."}, r"Pass it to ToySource\(\)"),
+    ],
+)
+def test_an_option_that_a_source_object_cannot_take_is_refused(toy, option, said):
+    with pytest.raises(v4v.InputError, match=said):
+        v4v.audit(ToySource(data=toy.folder), **option)
+
+
+def test_a_source_object_gets_the_cases_file(toy, tmp_path):
+    class WithRuns(ToySource):
+        takes_cases = True
+
+        def notes(self):
+            return [f"Read {self.cases.name}."]
+
+    source = WithRuns(data=toy.folder)
+    report = v4v.audit(source, cases=tmp_path / "runs.jsonl", data=toy.folder, jobs=1)
+    assert (report.notes, source.cases) == (("Read runs.jsonl.",), None)

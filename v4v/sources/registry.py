@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Mapping
 from importlib.metadata import entry_points
@@ -39,8 +40,26 @@ def open_source(
             f"There is no source {name}. Name FILE.py:FUNCTION, a v4v.toml or its folder, a folder of Harbor "
             f"tasks, or one of {', '.join(sorted(installed.names))}."
         )
+    return _with_cases(source, name, options)
+
+
+def with_options(source: Source, *, data: Path | None, python: str, **options: Any) -> Source:
+    """A source that the caller has made, with the options of an audit. The caller's object stays as it is."""
+    given = {"data": data and data.absolute(), "python": python and find_interpreter(python)}
+    for name, path in given.items():
+        own = getattr(source, name, None)
+        if path and not (own and Path(own).absolute() == path):
+            raise InputError(
+                f"{name}= cannot change a source that is already made. Pass it to {type(source).__name__}()."
+            )
+    return _with_cases(copy.copy(source), source.name, options) if options else source
+
+
+def _with_cases(source: Source, name: str, options: dict[str, Any]) -> Source:
+    """Any other option is refused."""
     if source.takes_cases:
-        source.cases = options.pop("cases", None)
+        cases = options.pop("cases", None)
+        source.cases = cases and cases.absolute()
     for option in options:
         raise InputError(f"{_FLAGS.get(option, '--' + option)} does not apply to the source {name}.")
     return source
