@@ -34,3 +34,16 @@ def test_a_verdict_that_changes_with_nothing_changed_is_left_to_chance(toy):
     report = toy.audit(checks="repeatability", tasks="toy/b")
     assert [(f.witness["factor"], f.severity) for f in report.findings] == [("chance", "defect")]
     assert results(report, "repeatability") == ["fail"]
+
+
+def test_a_verifier_that_gives_no_verdict_has_not_been_shown_to_repeat(toy):
+    toy.plant("if key['total'] == 7: raise ValueError")
+    assert results(toy.audit(checks="repeatability"), "repeatability") == ["pass", "not_run", "pass"]
+
+
+def test_a_repeat_that_times_out_is_no_agreement(toy):
+    toy.plant("if answer == '7 m' and os.environ['PYTHONHASHSEED'] == '2': time.sleep(60)")
+    report = toy.audit(checks="repeatability", timeout=2)
+    assert results(report, "repeatability") == ["pass", "not_run", "pass"]
+    assert "1 of 8 cases timed out" in report.tasks[1].reasons["repeatability"]
+    assert not report.findings

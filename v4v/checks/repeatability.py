@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 from v4v.checks.context import Context, Evidence, Outcome, all_cases, smallest
-from v4v.model import Case, Severity, Suite
+from v4v.model import Case, Decision, Severity, Suite
 from v4v.runtime.runner import USUAL
 from v4v.runtime.verifier import Conditions
 
@@ -48,28 +48,54 @@ def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
     # A time-out is replay's finding. It would cost its full time again in each run.
     cases = [case for case in all_cases(suites) if context.decided[case.id].cause != "timed_out"]
     flipped: dict[str, str] = {}
+    timed_out: set[str] = set()
     differing_runs = []
     for run in _REPEATS:
-        if flips := _flips(cases, run, context):
+        decided = _decide(cases, run, context)
+        timed_out |= {case for case, decision in decided.items() if decision.cause == "timed_out"}
+        if flips := _differing(decided, context):
             flipped |= flips
             differing_runs.append(run)
     blame = _blame(cases, set(flipped), differing_runs, context) if flipped else {}
-    return {suite.task.id: _outcome(suite, flipped, blame, context) for suite in suites}
+    return {
+        suite.task.id: Outcome(
+            _evidence(suite, flipped, blame, context), not_run=_not_compared(suite, timed_out, context)
+        )
+        for suite in suites
+    }
 
 
-def _flips(cases: Sequence[Case], run: _Run, context: Context) -> dict[str, str]:
-    """The other outcome of each case that this run decides otherwise than the first did."""
+def _not_compared(suite: Suite, timed_out: set[str], context: Context) -> str:
+    """Why the runs cannot show that the task's verdicts repeat; empty if they can."""
+    with_verdict = {case.id for case in suite.cases if context.decided[case.id].verdict}
+    if not with_verdict:
+        return "no case got a verdict, so there is none to repeat"
+    if lost := with_verdict & timed_out:
+        return f"{len(lost)} of {len(with_verdict)} cases timed out in a repeat; try a higher --timeout"
+    return ""
+
+
+def _decide(cases: Sequence[Case], run: _Run, context: Context) -> dict[str, Decision]:
     ordered = list(cases)
     if run.order == "reversed":
         ordered.reverse()
     elif run.order == "shuffled":
         random.Random(0).shuffle(ordered)
     decisions = context.runner.decide(ordered, run.conditions)
+    return {case.id: decision for case, decision in zip(ordered, decisions, strict=True)}
+
+
+def _differing(decided: dict[str, Decision], context: Context) -> dict[str, str]:
+    """The other outcome of each case that is decided otherwise than in the first run."""
     return {
-        case.id: decision.outcome
-        for case, decision in zip(ordered, decisions, strict=True)
-        if decision.verdict != context.decided[case.id].verdict and decision.cause != "timed_out"
+        case: decision.outcome
+        for case, decision in decided.items()
+        if decision.verdict != context.decided[case].verdict and decision.cause != "timed_out"
     }
+
+
+def _flips(cases: Sequence[Case], run: _Run, context: Context) -> dict[str, str]:
+    return _differing(_decide(cases, run, context), context)
 
 
 def _blame(
@@ -115,7 +141,9 @@ def _only(condition: str, run: _Run) -> _Factor:
     return _Factor(condition, _Run(conditions=varied))
 
 
-def _outcome(suite: Suite, flipped: dict[str, str], blame: dict[str, _Factor], context: Context) -> Outcome:
+def _evidence(
+    suite: Suite, flipped: dict[str, str], blame: dict[str, _Factor], context: Context
+) -> tuple[Evidence, ...]:
     by_factor = defaultdict(list)
     for case in suite.cases:
         if case.id in flipped:
@@ -133,7 +161,7 @@ def _outcome(suite: Suite, flipped: dict[str, str], blame: dict[str, _Factor], c
         severity, title = _FINDINGS[name]
         ids = tuple(case.id for case in cases)
         evidence.append(Evidence("flaky", name, severity, title, witness, cases=ids, size=len(case.payload)))
-    return Outcome(tuple(evidence))
+    return tuple(evidence)
 
 
 def _change(factor: _Factor) -> str:
