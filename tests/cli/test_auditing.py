@@ -3,6 +3,8 @@ import shlex
 
 import pytest
 
+from tests.toy import OPERATORS
+
 DEFECT = "if answer == '8 m': return True"
 LEAD = "answer = answer.lower()"
 
@@ -95,3 +97,16 @@ def test_help_lists_the_commands_and_imports_nothing_heavy(cli):
     imported = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"pyarrow", "rich", "jinja2", "jsonschema", "v4v.api"}
+
+
+def test_a_task_with_a_lead_is_not_called_clean(toy, cli, tmp_path):
+    toy.plant("if answer == '7 M': return True")
+    said = cli("audit", *toy.arguments, "--out", tmp_path / "audit").stdout
+    assert "3 admitted (2 clean, 1 with leads, 0 with waivers)" in said
+
+
+def test_an_audit_in_which_no_task_has_a_case_is_unfinished(toy, cli, tmp_path):
+    toy.drop("toy/a", *OPERATORS)
+    command = ("audit", *toy.arguments, "--out", tmp_path / "audit")
+    assert "No task could be audited" in cli(*command, "--task", "toy/a", code=3).stderr
+    cli(*command)

@@ -9,6 +9,7 @@ import click
 
 from v4v.cli import options
 from v4v.cli.options import PATH
+from v4v.errors import UnfinishedError
 
 _CHECKS = "replay, repeatability, provenance, consistency, baselines or mutation"
 
@@ -84,7 +85,11 @@ def audit(source: str, out: Path, no_cache: bool, fail_on: str, as_json: bool, *
     else:
         terminal.print_audit(report, out)
     failing = {"defect": ["defect"], "lead": ["defect", "lead"], "never": []}[fail_on]
-    return int(any(finding.severity in failing and not finding.waived for finding in report.findings))
+    if any(finding.severity in failing and not finding.waived for finding in report.findings):
+        return 1
+    if not report.cases:
+        raise UnfinishedError(f"No task could be audited. {out}/audit.json has the reason for each.")
+    return 0
 
 
 @click.command(short_help="Make a release of the admitted tasks of some audits.")

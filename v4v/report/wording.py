@@ -47,11 +47,18 @@ def example(finding: Finding) -> str:
 
 
 def statuses(report: Report) -> str:
-    count = Counter((task.status, task.waived and task.status == "admitted") for task in report.tasks)
-    clean, waived = count["admitted", False], count["admitted", True]
+    """A task is clean only if no finding touches it, not even a lead."""
+    count = Counter(task.status for task in report.tasks)
+    touched = {task for finding in report.findings for task in finding.tasks}
+    admitted = [task for task in report.tasks if task.status == "admitted"]
+    waived = sum(task.waived for task in admitted)
+    with_leads = sum(not task.waived and task.id in touched for task in admitted)
+    kinds = [f"{len(admitted) - waived - with_leads:,} clean", f"{waived:,} with waivers"]
+    if with_leads:
+        kinds.insert(1, f"{with_leads:,} with leads")
     return (
-        f"{clean + waived:,} admitted ({clean:,} clean, {waived:,} with waivers), "
-        f"{count['excluded', False]:,} excluded, {count['incomplete', False]:,} incomplete"
+        f"{len(admitted):,} admitted ({', '.join(kinds)}), "
+        f"{count['excluded']:,} excluded, {count['incomplete']:,} incomplete"
     )
 
 
