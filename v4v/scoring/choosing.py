@@ -39,25 +39,25 @@ def release_for_selftest(verifier: Path, task: str) -> Store:
     place = verifier.resolve()
     for folder in (place, *place.parents):
         if digest := recorded_release(folder):
-            return names.open_built_in(_recorded(Round(folder.name, folder, release=digest)))
+            return names.open_built_in(_built_in_name(digest, folder.name))
     return names.open_release(None, [task])
 
 
 def _recorded_by_all(rounds: Sequence[Round]) -> str:
-    by_release = {_recorded(each): each for each in rounds}
+    by_release = {_built_in_name(each.release, each.title): each for each in rounds}
     if len(by_release) > 1:
         listed = " and ".join(f"{each.title} for {name}" for name, each in by_release.items())
         raise InputError(f"These were written for different releases: {listed}. Choose one with --release.")
     return next(iter(by_release))
 
 
-def _recorded(each: Round) -> str:
-    if not each.release:
+def _built_in_name(digest: str | None, submission: str) -> str:
+    if not digest:
         return names.FIRST
-    if name := names.name_of(each.release):
+    if name := names.name_of(digest):
         return name
     raise InputError(
-        f"{each.title} was written for {_called(each.release)}, which is not built into this V4V. Name its "
+        f"{submission} was written for {_called(digest)}, which is not built into this V4V. Name its "
         "folder with --release, or upgrade V4V."
     )
 

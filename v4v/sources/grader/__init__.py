@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
+from v4v.isolation.records import File
 from v4v.model import Candidate, Task
 from v4v.runtime.environments import build_environment, find_interpreter
 from v4v.runtime.verifier import Verifier
@@ -124,7 +125,7 @@ class Grader(Source):
         return build_environment(self.name, settings.requirements, pinned=False)
 
 
-def _unpickle(state: dict[str, Any], files: Mapping[Path, shipping.ShippedFile]) -> Grader:
+def _unpickle(state: dict[str, Any], files: Mapping[Path, File]) -> Grader:
     grader = object.__new__(Grader)
     vars(grader).update(state, _settings=shipping.unpack(state["_settings"], files))
     return grader

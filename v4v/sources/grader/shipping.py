@@ -7,28 +7,23 @@ import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
+from v4v.isolation.records import File
 from v4v.runtime.verifier import Verifier
 from v4v.sources.grader.settings import Settings
 from v4v.storage.locations import cache_folder
 
 
-class ShippedFile(NamedTuple):
-    content: bytes
-    mode: int
-
-
-def pack(settings: Settings, verifier: Verifier) -> dict[Path, ShippedFile]:
+def pack(settings: Settings, verifier: Verifier) -> dict[Path, File]:
     """The user's own files, by absolute path. Installed packages are left out."""
     paths = {*verifier.code.values(), *verifier.data.values()}
     if settings.requirements:
         paths.add(settings.requirements)
     own = [path for path in paths if "-packages/" not in str(path)]
-    return {path.absolute(): ShippedFile(path.read_bytes(), path.stat().st_mode) for path in own}
+    return {path.absolute(): File(path.read_bytes(), path.stat().st_mode) for path in own}
 
 
-def unpack(settings: Settings, files: Mapping[Path, ShippedFile]) -> Settings:
+def unpack(settings: Settings, files: Mapping[Path, File]) -> Settings:
     """Lays the files out in this machine's cache as they were at home. The settings returned point there."""
     from filelock import FileLock
 
