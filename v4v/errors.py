@@ -19,3 +19,14 @@ class UnfinishedError(V4VError):
 
 class Unavailable(V4VError):
     """Raised by a source for a task that cannot be audited here. The task is then incomplete."""
+
+
+class NotReady(Unavailable):
+    """This machine cannot run one task now, as when its image is missing. Nothing of the task is cached.
+
+    It may be raised while the task's cases are made, or while one is run.
+    """
+
+
+class DownloadFailed(NotReady):
+    """One task's download failed. The audit goes on with the others, and counts as unfinished."""

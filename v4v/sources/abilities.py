@@ -196,6 +196,39 @@ class ReadingResults(Protocol):
         """It is sure only where the task's key leaves no doubt."""
 
 
+class Outlook(NamedTuple):
+    """What is known of a task before any of it is built or run."""
+
+    #: Why it cannot run; empty if it can, given its images.
+    obstacle: str = ""
+    #: Those that the engine must have or pull.
+    images: tuple[str, ...] = ()
+    #: The most cases that it can get.
+    cases: int = 0
+    #: The runs that it takes to make those cases and to prepare for them.
+    first_runs: int = 0
+
+
+@runtime_checkable
+class InContainers(Protocol):
+    """For a source whose every task brings its own tests and images, and so is a verifier of its own.
+
+    The `detail` of a decision is one line, and then the end of the tests' log.
+    """
+
+    def with_network(self) -> Self:
+        """A copy whose tasks get the network that they declare, and whose missing images are pulled."""
+
+    def outlook(self, task: Task) -> Outlook:
+        """It needs no engine."""
+
+    def owns_part(self, task_id: str, part: str) -> bool:
+        """Whether a part of the verifier, by its name now or in a release, bears on this task's verdicts."""
+
+    def task_version(self, task_id: str) -> Any:
+        """As `version`, for what bears on one task alone."""
+
+
 class Guess(NamedTuple):
     """`text` completes "V4V guessed ...". `remedy` is a sentence on how to settle the matter."""
 

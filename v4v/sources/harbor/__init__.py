@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import dataclasses
 import functools
 import logging
 import os
+import posixpath
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from v4v.errors import InputError, Unavailable
 from v4v.isolation import docker
@@ -18,10 +20,12 @@ from v4v.runtime.environments import find_package
 from v4v.runtime.runner import Observing
 from v4v.runtime.service import Service
 from v4v.runtime.verifier import Mutant, Verifier
+from v4v.sources.abilities import Outlook
 from v4v.sources.base import Source
 from v4v.sources.harbor import images, mutants, suite, upstream
-from v4v.sources.harbor.recipe import ContainerSpec, Recipe, files_in, find_tasks, texts
-from v4v.sources.harbor.running import Observer, code_name
+from v4v.sources.harbor.brief import Brief
+from v4v.sources.harbor.recipe import ContainerSpec, Recipe, files_in, find_tasks, read, texts
+from v4v.sources.harbor.running import REWARDS, TESTS, Observer, TaskRun, code_name
 from v4v.storage.digests import digest, file_digest
 
 _log = logging.getLogger(__name__)
@@ -91,7 +95,32 @@ class Harbor(Source):
         if name not in self._recipes:
             answer = self._loaded[name]
             raise Unavailable(answer.get("unsupported") or f"it does not load: {answer['invalid']}")
-        return suite.candidates(self._recipes[name], self.timeout)
+        recipe = self._recipes[name]
+        brief = Brief(
+            recipe.instruction,
+            _gold(recipe),
+            texts(recipe.tests),
+            solution_folder=posixpath.dirname(recipe.script),
+            tests_folder=TESTS,
+            reward_folder="" if recipe.parser else REWARDS,
+            launcher="bash" if recipe.parser else "",
+            shares_container=not recipe.verifier_container,
+        )
+        with contextlib.closing(docker.connect()) as engine:
+            run = TaskRun(engine, recipe, limit=self.timeout)
+            return iter(list(suite.candidates(brief, lambda payload: run.solved(payload or {"script": ""}))))
+
+    def with_network(self) -> Self:
+        return self
+
+    def outlook(self, task: Task) -> Outlook:
+        return Outlook()
+
+    def owns_part(self, task_id: str, part: str) -> bool:
+        return part.startswith(("(", task_id.partition("/")[2] + "/"))
+
+    def task_version(self, task_id: str) -> Any:
+        return None
 
     def task_mutants(self, task_id: str) -> list[Mutant]:
         name = task_id.partition("/")[2]
@@ -162,3 +191,17 @@ def _image_or_dockerfile(container: ContainerSpec) -> str:
         return container.image
     found = texts({"Dockerfile": os.path.join(container.context, "Dockerfile")})
     return found.get("Dockerfile", "")
+
+
+def _gold(recipe: Recipe) -> dict[str, Any]:
+    files = texts(recipe.solution)
+    script = posixpath.basename(recipe.script)
+    binary = {
+        name: base64.b64encode(read(path)).decode()
+        for name, path in recipe.solution.items()
+        if name not in files and os.path.isfile(path)
+    }
+    if script not in files:
+        raise Unavailable(f"{script} is not UTF-8 text of under 1 MB")
+    gold = {"script": files.pop(script), "files": files, "binary_files": binary}
+    return {part: value for part, value in gold.items() if value or part == "script"}
