@@ -76,7 +76,7 @@ class Policy:
 
 @dataclass(frozen=True, kw_only=True)
 class ContainerPolicy:
-    """A Docker container. Under every policy it has no network, no folder of the host and no swap."""
+    """A Docker container. It has no folder of the host and no swap, and by default no network."""
 
     #: In bytes.
     memory: int = 2 << 30
@@ -85,5 +85,9 @@ class ContainerPolicy:
     user: str | None = f"{NOBODY}:{NOBODY}"
     #: None keeps Docker's default set.
     capabilities: Sequence[str] | None = ()
+    #: Whether a program such as `sudo` works.
+    may_gain_privileges: bool = False
+    #: The name of a `docker.Network` to start in.
+    network: str | None = None
     #: Added to the image's own.
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 from v4v.model import Case, Decision, Task
-from v4v.runtime import together
+from v4v.runtime import tally, together
 from v4v.runtime.process import Mode, Process
 from v4v.runtime.verifier import Conditions, Mutant, Verifier
 
@@ -29,6 +29,8 @@ class RunRequest:
     conditions: Conditions
     timeout: float
     mutant: Mutant | None = None
+    #: The shim's decision on an observation of this case, for an observer that must know it to go on.
+    read: Callable[[Any], Decision] | None = None
 
 
 @dataclass(frozen=True)
@@ -179,8 +181,19 @@ class Runner:
             return case
         private = json.loads(case.private)
         timeout = min(seconds or self._timeout, self._timeout)
+
+        def with_observation(seen: Any) -> Case:
+            return case._replace(private=json.dumps({**private, "observed": seen}))
+
+        def read(seen: Any) -> Decision:
+            with tally.counting():  # It is no further call.
+                process = self._warm_process(for_mutants=False)
+                return cast(
+                    Decision, process.decide(self.tasks, [with_observation(seen)], Mode(fork=True))[0]
+                )
+
         request = RunRequest(
-            self.tasks[case.task], json.loads(case.payload), private, conditions, timeout, mutant
+            self.tasks[case.task], json.loads(case.payload), private, conditions, timeout, mutant, read
         )
         observation = self.verifier.observe(request)
         if isinstance(observation, Decision) and observation.cause == "timed_out" and not mutant:
@@ -189,7 +202,7 @@ class Runner:
         if isinstance(observation, Decision):
             result: Case | Decision = observation
         else:
-            result = case._replace(private=json.dumps({**private, "observed": observation}))
+            result = with_observation(observation)
         if conditions == USUAL and not mutant:
             self._first_observations.setdefault(case, result)
         return result

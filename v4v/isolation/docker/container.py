@@ -9,7 +9,7 @@ import shlex
 import tarfile
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from v4v.errors import UnfinishedError
 from v4v.isolation.docker.failures import failing_to, ignoring_status
@@ -25,29 +25,36 @@ _SPECIAL_FILE = 0x8F280000
 
 
 class Container:
-    """Use it in a `with` block: leaving the block removes it."""
+    """One that something else has started, and will remove."""
 
-    def __init__(self, api: Any, name: str, files: Mapping[str, File]) -> None:
+    def __init__(self, api: Any, name: str) -> None:
         self._api = api
         self.id = name
-        with contextlib.ExitStack() as undo:
-            undo.callback(remove, api, name)
-            if files:
-                self.put(files)
-            #: The input and output of the container's own command.
-            self.stream = Stream(api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}))
-            undo.callback(self.stream.close)
-            api.start(name)
-            self._undo = undo.pop_all()
 
-    def __enter__(self) -> Container:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
-        self._undo.close()
+        remove(self._api, self.id)
+
+    def exists(self) -> bool:
+        with failing_to("look at a container"), ignoring_status(404):
+            return bool(self._api.inspect_container(self.id))
+        return False
+
+    def has_own_network(self) -> bool:
+        """False if it has none, or shares another container's."""
+        with failing_to("look at a container"):
+            mode = self._api.inspect_container(self.id)["HostConfig"]["NetworkMode"]
+        return not mode.startswith(("none", "container:"))
+
+    def printed(self) -> str:
+        """The end of what its own command has printed."""
+        with failing_to("read a container's log"):
+            return str(self._api.logs(self.id, tail=200).decode(errors="replace"))
 
     def put(self, files: Mapping[str, File]) -> None:
         """Write files, by absolute path. Missing folders are made.
@@ -132,17 +139,37 @@ class Container:
                 return
 
     def _execute(self, command: Sequence[str], timeout: float, keep: int, **options: Any) -> CommandResult:
-        output = b""
+        output = bytearray()
         with failing_to("run a command in a container"):
             job = self._api.exec_create(self.id, list(command), **options)
             deadline = time.monotonic() + timeout
             stream = Stream(self._api.exec_start(job, socket=True))
             with contextlib.closing(stream), contextlib.suppress(EOFError, TimeoutError):
                 while (left := deadline - time.monotonic()) > 0:
-                    output = (output + stream.piece(left).data)[-keep:]
+                    output += stream.piece(left).data
+                    del output[:-keep]
             while (state := self._api.exec_inspect(job))["Running"] and time.monotonic() < deadline:
-                time.sleep(0.02)
-        return CommandResult(None if state["Running"] else state["ExitCode"], output)
+                time.sleep(0.005)
+        return CommandResult(None if state["Running"] else state["ExitCode"], bytes(output))
+
+
+class OwnContainer(Container):
+    """Use it in a `with` block: leaving the block removes it."""
+
+    def __init__(self, api: Any, name: str, files: Mapping[str, File]) -> None:
+        super().__init__(api, name)
+        with contextlib.ExitStack() as undo:
+            undo.callback(remove, api, name)
+            if files:
+                self.put(files)
+            #: The input and output of the container's own command.
+            self.stream = Stream(api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}))
+            undo.callback(self.stream.close)
+            api.start(name)
+            self._undo = undo.pop_all()
+
+    def close(self) -> None:
+        self._undo.close()
 
 
 def remove(api: Any, name: str) -> None:

@@ -1,29 +1,42 @@
-"""The user's Docker engine: its images, and starting containers of them. It never pulls."""
+"""The user's Docker engine: its images, and starting containers of them. It pulls only when told to."""
 
 from __future__ import annotations
 
+import json
 import logging
 import os
-import socket
+import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from v4v.errors import InputError, UnfinishedError
-from v4v.isolation.docker.container import Container, remove
-from v4v.isolation.docker.dockerfile import base_images
+from v4v.errors import UnfinishedError
+from v4v.isolation.docker import building, dockerfile, leftovers
+from v4v.isolation.docker.container import Container, OwnContainer
 from v4v.isolation.docker.failures import failing_to, ignoring_status, reason
+from v4v.isolation.docker.network import Network, new_network
 from v4v.isolation.policy import ContainerPolicy
 from v4v.isolation.records import File
 
 _log = logging.getLogger(__name__)
 
-#: On every container, with the host and the process that made it.
-LABEL = "v4v.owner"
-
 # Ends when its input does. The shell reaps orphans, and outlives the `kill -1` after a time-out.
 _IDLE_SCRIPT = "until (read _; true); do :; done"
 _IDLE = ("sh", "-c", _IDLE_SCRIPT)
+
+
+class Startup(NamedTuple):
+    """What an image does when it starts. `health` is a command for a shell; empty if it has no check."""
+
+    entry_point: Sequence[str]
+    command: Sequence[str]
+    health: str
+
+
+def idling_beside(command: Sequence[str]) -> Sequence[str]:
+    """A command for `Engine.start` that idles, with this one running beside it."""
+    return ("sh", "-c", f'"$@" >/dev/null 2>&1 & {_IDLE_SCRIPT}', "sh", *command) if command else _IDLE
 
 
 def connect() -> Engine:
@@ -38,7 +51,8 @@ def connect() -> Engine:
         raise UnfinishedError(
             f"No Docker engine answers at {place} ({reason(error)}). Start Docker, or set DOCKER_HOST."
         ) from None
-    engine.sweep()
+    with failing_to("list containers"):
+        leftovers.sweep(api)
     return engine
 
 
@@ -46,49 +60,68 @@ class Engine:
     """Threads may share one. Any failure of the engine is an `UnfinishedError`."""
 
     def __init__(self, api: Any, version: Mapping[str, Any]) -> None:
-        self._api = api
+        #: For this package alone.
+        self.api = api
         #: As `uname -m` spells it.
         self.processor: str = {"amd64": "x86_64", "arm64": "aarch64"}.get(version["Arch"], version["Arch"])
 
     def close(self) -> None:
-        self._api.close()
+        self.api.close()
 
     def find(self, image: str) -> str | None:
         """The id of the image, if the engine has it."""
         with failing_to(f"look for the image {image}"), ignoring_status(404):
-            return str(self._api.inspect_image(image)["Id"])
+            return str(self.api.inspect_image(image)["Id"])
         return None
 
     def require(self, image: str) -> str:
         if found := self.find(image):
             return found
-        raise UnfinishedError(f"Docker has no image {image}, and V4V never pulls. Run: docker pull {image}")
+        raise UnfinishedError(f"Docker has no image {image}. Run: docker pull {image}")
 
-    def with_entrypoint(self, image: str) -> Sequence[str]:
-        """A command for `start` that idles, with the image's own entry point running beside it."""
-        with failing_to(f"look at the image {image}"):
-            entry = self._api.inspect_image(self.require(image))["Config"].get("Entrypoint")
-        beside = f'"$@" sh -c "sleep infinity" >/dev/null 2>&1 & {_IDLE_SCRIPT}'
-        return ("sh", "-c", beside, "sh", *entry) if entry else _IDLE
-
-    def build(self, folder: Path, tag: str | None = None, *, network: bool = False) -> str:
-        """Build the folder's Dockerfile from images that the engine has. Returns the new image's id."""
+    def answers(self) -> bool:
         try:
-            recipe = (folder / "Dockerfile").read_text("utf-8-sig", errors="replace")
-        except OSError as error:
-            raise InputError(f"Cannot read {folder / 'Dockerfile'}: {error.strerror}.") from None
-        for image in base_images(recipe):
-            self.require(image)
-        options = {"network_mode": None if network else "none", "use_config_proxy": network}
-        _log.debug("Building %s, %s a network", folder, "with" if network else "without")
-        built, log = "", ""
-        with failing_to(f"build {folder}"):
-            for event in self._api.build(str(folder), tag, rm=True, forcerm=True, decode=True, **options):
-                log = (log + event.get("stream", ""))[-1000:]
-                built = event.get("aux", {}).get("ID", built)
+            return bool(self.api.ping())
+        except OSError:
+            return False
+
+    def pull(self, image: str) -> str:
+        _log.info("Pulling %s", image)
+        with failing_to(f"pull {image}"):
+            for event in self.api.pull(image, stream=True, decode=True):
                 if "error" in event:
-                    raise UnfinishedError(f"Docker could not build {folder}: {event['error']}\n{log.strip()}")
-        return self.require(built)
+                    raise UnfinishedError(f"Docker could not pull {image}: {event['error']}.")
+        return self.require(image)
+
+    def startup(self, image: str) -> Startup:
+        with failing_to(f"look at the image {image}"):
+            config = self.api.inspect_image(image)["Config"] or {}
+        form, *words = (config.get("Healthcheck") or {}).get("Test") or ["NONE"]
+        health = shlex.join(words) if form == "CMD" else "".join(words)
+        return Startup(config.get("Entrypoint") or (), config.get("Cmd") or (), health)
+
+    def build(self, source: Path | building.Build, tag: str | None = None, *, network: bool = False) -> str:
+        """Build from images that the engine has. Returns the new image's id."""
+        spec = building.Build(source) if isinstance(source, Path) else source
+        for image in spec.base_images():
+            self.require(image)
+        frontend = dockerfile.frontend(spec.text())
+        has_frontend = frontend is None or self.find(frontend) is not None
+        built = building.build(self.api, spec, tag, network=network, has_frontend=has_frontend)
+        return self.require(tag or built)
+
+    def commit(self, container: Container, image: str, tag: str) -> str:
+        """An image with the files that a container of `image` now has, and which starts as that one does."""
+        startup = self.startup(image)
+        changes = [f"ENTRYPOINT {json.dumps(startup.entry_point)}", f"CMD {json.dumps(startup.command)}"]
+        repository, _, version = tag.partition(":")
+        with failing_to("keep a container as an image"):
+            health = self.api.inspect_image(image)["Config"].get("Healthcheck")
+            conf = {"Healthcheck": health} if health else {}
+            return str(self.api.commit(container.id, repository, version, changes=changes, conf=conf)["Id"])
+
+    def network(self) -> AbstractContextManager[Network]:
+        return new_network(self.api)
 
     def start(
         self,
@@ -96,35 +129,35 @@ class Engine:
         policy: ContainerPolicy,
         command: Sequence[str] = _IDLE,
         files: Mapping[str, File] | None = None,
-    ) -> Container:
+    ) -> OwnContainer:
         """A running container that holds `files`. By default it idles, which takes `sh`.
 
         `command` must end when its input does: that is what removes the container if V4V is killed.
         """
         with failing_to(f"start a container of {image}"):
-            made = self._api.create_container(
+            made = self.api.create_container(
                 self.require(image),
                 entrypoint=list(command),
                 user=policy.user,
                 hostname="sandbox",
                 stdin_open=True,  # Without `detach`, the input also ends when V4V's connection does.
                 environment=dict(policy.variables),
-                labels={LABEL: f"{socket.gethostname()}:{os.getpid()}"},
+                labels=leftovers.labels(),
                 healthcheck={"Test": ["NONE"]},
                 host_config=self._host_config(policy),
                 use_config_proxy=False,  # A proxy's address may hold a password.
             )
             _log.debug("Starting container %.12s of %s under %s", made["Id"], image, policy)
-            return Container(self._api, made["Id"], files or {})
+            return OwnContainer(self.api, made["Id"], files or {})
 
     def _host_config(self, policy: ContainerPolicy) -> Any:
         added = list(policy.capabilities or ())
-        security = ["no-new-privileges"]
+        security = [] if policy.may_gain_privileges else ["no-new-privileges"]
         if "SYS_ADMIN" in added:
             # The default AppArmor profile forbids mounts, even with that capability.
             security.append("apparmor=unconfined")
-        return self._api.create_host_config(
-            network_mode="none",
+        return self.api.create_host_config(
+            network_mode=policy.network or "none",
             mem_limit=policy.memory,
             memswap_limit=policy.memory,
             pids_limit=policy.processes,
@@ -134,19 +167,3 @@ class Engine:
             cap_drop=None if policy.capabilities is None else ["ALL"],
             cap_add=added,
         )
-
-    def sweep(self) -> None:
-        """Remove the containers of any V4V on this host that was killed before it could start them."""
-        with failing_to("list containers"):
-            for each in self._api.containers(all=True, filters={"label": LABEL, "status": "created"}):
-                host, _, process = each["Labels"][LABEL].rpartition(":")
-                if host == socket.gethostname() and process.isdigit() and not _alive(int(process)):
-                    remove(self._api, each["Id"])
-
-
-def _alive(process: int) -> bool:
-    try:
-        os.kill(process, 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)
-    return True

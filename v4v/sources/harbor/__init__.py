@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import dataclasses
+import copy
 import functools
 import logging
 import os
@@ -22,17 +21,32 @@ from v4v.runtime.service import Service
 from v4v.runtime.verifier import Mutant, Verifier
 from v4v.sources.abilities import Outlook
 from v4v.sources.base import Source
-from v4v.sources.harbor import images, mutants, suite, upstream
+from v4v.sources.harbor import (
+    composition,
+    downloads,
+    images,
+    loading,
+    mutants,
+    observer,
+    solutions,
+    suite,
+    upstream,
+)
 from v4v.sources.harbor.brief import Brief
-from v4v.sources.harbor.recipe import ContainerSpec, Recipe, files_in, find_tasks, read, texts
-from v4v.sources.harbor.running import REWARDS, TESTS, Observer, TaskRun, code_name
+from v4v.sources.harbor.recipe import REWARDS, TESTS, ContainerSpec, Recipe, files_in, find_tasks, texts
+from v4v.sources.harbor.running import code_name
+from v4v.sources.harbor.sites import Setting
 from v4v.storage.digests import digest, file_digest
 
 _log = logging.getLogger(__name__)
 
 _HERE = Path(__file__).parent
 #: What counts of a Harbor task's folder. All of a Terminal-Bench one does: it is the build's context.
-_PARTS = ("task.toml", "instruction.md", "environment", "solution", "tests")
+_PARTS = ("task.toml", "instruction.md", "environment", "solution", "tests", "steps")
+
+
+class _Invalid(str):
+    """Why upstream itself could not run a task."""
 
 
 class Harbor(Source):
@@ -49,18 +63,18 @@ class Harbor(Source):
         self._alone = alone or self._folder.name
         #: Each task's layout, by its path from the folder.
         self._found = find_tasks(self._folder)
+        self._network = False
 
     @property
     def has_tasks(self) -> bool:
         return bool(self._found)
 
     def verifier(self) -> Verifier:
-        docker.connect().close()
         recipes = self._recipes
         code = {
             code_name(name, test): Path(path)
             for name, recipe in recipes.items()
-            for test, path in recipe.tests.items()
+            for test, path in recipe.test_files.items()
             if os.path.isfile(path)
         }
         tests = set(code.values())
@@ -75,14 +89,14 @@ class Harbor(Source):
             data,
             hints={"layouts": layouts},
             imported=False,
-            observe=Observer(recipes),
+            observe=observer.Observer(recipes, network=self._network),
         )
 
     def tasks(self) -> Iterator[Task]:
         loaded = self._loaded
-        if not self._recipes and all("invalid" in answer for answer in loaded.values()):
-            name, answer = next(iter(loaded.items()))
-            raise InputError(f"The task {name} in {self._folder} does not load: {answer['invalid']}")
+        if all(isinstance(each, _Invalid) for each in loaded.values()):
+            name, why = next(iter(loaded.items()))
+            raise InputError(f"The task {name} in {self._folder} does not load: {why}")
         for name in loaded:
             spec: dict[str, Any] = {"verifier_form": "script"}
             if recipe := self._recipes.get(name):
@@ -91,40 +105,46 @@ class Harbor(Source):
             yield Task(f"{self.name}/{name}", spec, {})
 
     def candidates(self, task: Task, seed: int) -> Iterator[Candidate]:
-        name = task.id.partition("/")[2]
-        if name not in self._recipes:
-            answer = self._loaded[name]
-            raise Unavailable(answer.get("unsupported") or f"it does not load: {answer['invalid']}")
-        recipe = self._recipes[name]
-        brief = Brief(
-            recipe.instruction,
-            _gold(recipe),
-            texts(recipe.tests),
-            solution_folder=posixpath.dirname(recipe.script),
-            tests_folder=TESTS,
-            reward_folder="" if recipe.parser else REWARDS,
-            launcher="bash" if recipe.parser else "",
-            shares_container=not recipe.verifier_container,
-        )
-        with contextlib.closing(docker.connect()) as engine:
-            run = TaskRun(engine, recipe, limit=self.timeout)
-            return iter(list(suite.candidates(brief, lambda payload: run.solved(payload or {"script": ""}))))
-
-    def with_network(self) -> Self:
-        return self
-
-    def outlook(self, task: Task) -> Outlook:
-        return Outlook()
-
-    def owns_part(self, task_id: str, part: str) -> bool:
-        return part.startswith(("(", task_id.partition("/")[2] + "/"))
-
-    def task_version(self, task_id: str) -> Any:
-        return None
+        recipe = self._runnable(task.id)
+        opened = functools.partial(observer.solved, Setting(recipe, self._network), self.timeout)
+        return suite.candidates(_brief(recipe), opened)
 
     def task_mutants(self, task_id: str) -> list[Mutant]:
-        name = task_id.partition("/")[2]
-        return mutants.of_tests(name, texts(self._recipes[name].tests)) if name in self._recipes else []
+        name = _name_in(task_id)
+        return mutants.of_tests(name, texts(self._recipes[name].test_files)) if name in self._recipes else []
+
+    def with_network(self) -> Self:
+        online = copy.copy(self)
+        online._network = True
+        return online
+
+    def outlook(self, task: Task) -> Outlook:
+        needed = self._images(task.id)
+        try:
+            recipe = self._runnable(task.id)
+            brief = _brief(recipe)
+        except Unavailable as reason:
+            return Outlook(str(reason), needed)
+        shortcut = observer.SHORTCUT_RUNS if self._network and observer.parted(recipe) else 0
+        return Outlook("", needed, suite.most_cases(brief), suite.survey_runs(brief) + shortcut)
+
+    def owns_part(self, task_id: str, part: str) -> bool:
+        name = _name_in(task_id)
+        if not part.startswith("("):
+            return part.startswith(f"{name}/")
+        layout = self._layouts.get(name)
+        foreign = (f"({code.package})/" for each, code in upstream.FILES.items() if each != layout)
+        return not part.startswith(tuple(foreign))
+
+    def task_version(self, task_id: str) -> Any:
+        """A new base image, or another value of a variable that the task reads, may change a verdict too."""
+        recipe = self._recipes.get(_name_in(task_id))
+        if recipe is None:
+            return None
+        with contextlib.closing(docker.connect()) as engine:
+            image_ids = [engine.find(image) for image in self._images(task_id)]
+        variables = [composition.variables_read(spec.compose) for spec in recipe.containers if spec.compose]
+        return [image_ids, digest([repr(recipe), variables]), self._network]
 
     def locator(self) -> dict[str, Any]:
         paths = {"source": self._folder, **super().locator()["paths"]}
@@ -132,40 +152,45 @@ class Harbor(Source):
         return {"name": self.name, "kind": "harbor", "paths": paths, "alone": alone}
 
     def version(self, verifier: Verifier) -> Any:
-        """A new base image, or another value of a variable that a task reads, may change a verdict too."""
-        recipes = self._recipes.values()
-        containers = [container for recipe in recipes for container in recipe.containers]
-        needed = {image for container in containers for image in images.needed(container)}
-        with contextlib.closing(docker.connect()) as engine:
-            image_ids = [engine.find(image) for image in sorted(needed)]
-        own_code = [file_digest(path) for path in sorted(_HERE.glob("*.py"))]
-        settings = digest([dataclasses.asdict(recipe) for recipe in recipes])
-        return [super().version(verifier), own_code, image_ids, settings]
+        return [super().version(verifier), [file_digest(path) for path in sorted(_HERE.glob("*.py"))]]
+
+    def _runnable(self, task_id: str) -> Recipe:
+        recipe = self._loaded[_name_in(task_id)]
+        if isinstance(recipe, _Invalid):
+            raise Unavailable(f"it does not load: {recipe}")
+        if isinstance(recipe, str):
+            raise Unavailable(recipe)
+        if obstacle := downloads.obstacle(recipe, has_network=self._network):
+            raise Unavailable(obstacle)
+        return recipe
+
+    def _images(self, task_id: str) -> tuple[str, ...]:
+        recipe = self._recipes.get(_name_in(task_id))
+        return tuple(images.needed(recipe)) if recipe else ()
 
     @functools.cached_property
     def _interpreter(self) -> Path:
         return self.python or upstream.interpreter()
 
     @functools.cached_property
-    def _loaded(self) -> dict[str, Any]:
-        """What upstream's loader says of each task, by name."""
+    def _loaded(self) -> dict[str, Recipe | str]:
+        """By name, each task's recipe, or why it has none."""
         loaded = {}
         with Service(self._interpreter, _HERE / "loader_shim.py") as loader:
             for place, layout in self._found.items():
-                _log.debug("Loading %s as a %s task", self._folder / place, layout)
-                request = {"folder": str(self._folder / place), "layout": layout}
-                loaded[self._name(place)] = loader.ask(request)
+                folder = self._folder / place
+                _log.debug("Loading %s as a %s task", folder, layout)
+                answer = loader.ask({"folder": str(folder), "layout": layout})
+                loaded[self._name(place)] = _recipe(layout, folder, answer)
         return loaded
 
     @functools.cached_property
     def _recipes(self) -> dict[str, Recipe]:
-        """Of the tasks that load and are supported, by name."""
-        recipes = {}
-        for place, layout in self._found.items():
-            name = self._name(place)
-            if "solve" in self._loaded[name]:
-                recipes[name] = Recipe.read(layout, self._loaded[name])
-        return recipes
+        return {name: each for name, each in self._loaded.items() if isinstance(each, Recipe)}
+
+    @functools.cached_property
+    def _layouts(self) -> dict[str, str]:
+        return {self._name(place): layout for place, layout in self._found.items()}
 
     def _name(self, place: str) -> str:
         return self._alone if place == "." else place
@@ -193,15 +218,33 @@ def _image_or_dockerfile(container: ContainerSpec) -> str:
     return found.get("Dockerfile", "")
 
 
-def _gold(recipe: Recipe) -> dict[str, Any]:
-    files = texts(recipe.solution)
-    script = posixpath.basename(recipe.script)
-    binary = {
-        name: base64.b64encode(read(path)).decode()
-        for name, path in recipe.solution.items()
-        if name not in files and os.path.isfile(path)
-    }
-    if script not in files:
-        raise Unavailable(f"{script} is not UTF-8 text of under 1 MB")
-    gold = {"script": files.pop(script), "files": files, "binary_files": binary}
-    return {part: value for part, value in gold.items() if value or part == "script"}
+def _name_in(task_id: str) -> str:
+    return task_id.partition("/")[2]
+
+
+def _recipe(layout: str, folder: Path, answer: dict[str, Any]) -> Recipe | str:
+    if "invalid" in answer:
+        return _Invalid(answer["invalid"])
+    if "unsupported" in answer:
+        return str(answer["unsupported"])
+    try:
+        recipe = loading.recipe(layout, folder, answer)
+        images.needed(recipe)
+    except Unavailable as reason:
+        return str(reason)
+    except InputError as error:
+        return _Invalid(str(error).rstrip("."))
+    return recipe
+
+
+def _brief(recipe: Recipe) -> Brief:
+    return Brief(
+        recipe.instruction,
+        solutions.gold(recipe),
+        texts(recipe.test_files),
+        solution_folder=posixpath.dirname(recipe.script),
+        tests_folder=TESTS,
+        reward_folder="" if recipe.parser else REWARDS,
+        launcher="bash" if recipe.parser else "",
+        shares_container=any(not stage.verifier_container for stage in recipe.stages),
+    )

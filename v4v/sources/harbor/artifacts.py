@@ -10,24 +10,25 @@ import tarfile
 from collections.abc import Mapping, Sequence
 
 from v4v.isolation.docker import Container
+from v4v.sources.harbor.recipe import Artifact
 
 
-def collect(container: Container, wanted: Mapping[str, Sequence[str]]) -> tuple[bytes, list[str]]:
-    """A tar archive to extract at the root, and the folders that it replaces.
+def collect(containers: Mapping[str, Container], wanted: Sequence[Artifact]) -> tuple[bytes, list[str]]:
+    """A tar archive to extract at the root, and the folders that it replaces. `containers` are by service.
 
     As in Harbor, a missing artifact is passed over, and so are devices and links that lead out of one.
     """
     packed = io.BytesIO()
     folders = []
     with tarfile.open(fileobj=packed, mode="w") as out:
-        for source, excluded in wanted.items():
-            path = posixpath.normpath(f"/{source.lstrip('/')}")
-            if found := container.pack(path):
+        for artifact in wanted:
+            path = posixpath.normpath(f"/{artifact.source.lstrip('/')}")
+            if artifact.service in containers and (found := containers[artifact.service].pack(path)):
                 with tarfile.open(fileobj=io.BytesIO(found)) as archive:
                     members = archive.getmembers()
                     if members and members[0].isdir():
                         folders.append(path)
-                    _copy(archive, out, posixpath.dirname(path).strip("/"), excluded)
+                    _copy(archive, out, posixpath.dirname(path).strip("/"), artifact.exclude)
     return packed.getvalue(), folders
 
 

@@ -9,12 +9,11 @@ import importlib
 import importlib.util
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Callable
 
 _COMPOSE = "docker-compose.yaml"
-#: What a compose file's one service may say without needing Compose.
-_SIMPLE_KEYS = {"build", "image", "container_name", "command", "environment", "volumes", "working_dir"}
 
 
 class _Unsupported(Exception):
@@ -40,72 +39,130 @@ def serve(config: dict[str, Any]) -> Callable[[Any], Any]:
 
 def _harbor(folder: Path) -> dict[str, Any]:
     task = importlib.import_module("harbor.models.task.task").Task(folder)
+    config = task.config
+    steps = config.steps or []
+    strategy = config.multi_step_reward_strategy
+    return {
+        "instruction": "\n\n".join(task.step_instruction(step.name) for step in steps) or task.instruction,
+        "solver_container": _harbor_container(config.environment, task.paths.environment_dir, bundled=False),
+        "script": "/solution/solve.sh",
+        "test_script": "test.sh",
+        "stages": [_harbor_stage(task, step) for step in steps or [None]],
+        "strategy": strategy and strategy.value,
+    }
+
+
+def _harbor_stage(task: Any, step: Any) -> dict[str, Any]:
+    """`step` is None in a task that has no steps."""
     modes = importlib.import_module("harbor.models.task.verifier_mode")
     artifacts = importlib.import_module("harbor.models.task.artifacts")
     command = importlib.import_module("harbor.utils.scripts").build_execution_command
     config, paths = task.config, task.paths
-    if task.has_steps:
-        raise _Unsupported("it has several steps")
-    solver = _harbor_container(config.environment, paths.environment_dir, bundled=False)
-    if not paths.solve_path.is_file():
-        raise _Unsupported("it has no solution/solve.sh to make cases from")
-    separate = modes.resolve_verifier_environment_definition(config, paths)
+    own = step or config
+    separate = modes.resolve_verifier_environment_definition(config, paths, step)
     bundled = bool(separate and separate.bundled_tests)
 
-    def selected(place: Path) -> dict[str, str]:
-        return {path.as_posix(): str(place / path) for path in task.file_filter.select(place).relative_paths}
+    def selected(*places: Path) -> dict[str, str]:
+        """A later folder's file replaces an earlier one's."""
+        return {
+            path.as_posix(): str(place / path)
+            for place in places
+            if place.is_dir()
+            for path in task.file_filter.select(place).relative_paths
+        }
 
-    def step(line: str, part: Any, env: dict[str, str]) -> dict[str, Any]:
-        return {"command": line, "user": part.user, "seconds": part.timeout_sec, "env": _resolved(env)}
+    def phase(role: str, line: str, env: dict[str, str], environment: Any) -> dict[str, Any]:
+        parts = [getattr(own, role), getattr(config, role)]
+        policy = _first(part.explicit_phase_policy() for part in parts) or environment.resolve_baseline()
+        return {
+            "command": line,
+            "user": _first(part.user for part in parts),
+            "seconds": _first(part.timeout_sec for part in parts),
+            "env": _resolved(env),
+            "network": policy.network_mode.value,
+        }
 
-    solve_env = {"DEBIAN_FRONTEND": "noninteractive", **config.solution.env}
-    handed_over = artifacts.with_convention_entry(config.artifacts, convention_source="/logs/artifacts")
-    verifier_environment = separate.config if separate else config.environment
-    network_modes = [
-        config.agent.network_mode or config.environment.network_mode,
-        config.verifier.network_mode or verifier_environment.network_mode,
-    ]
-    return {
-        "instruction": task.instruction,
-        "solver_container": solver,
-        "verifier_container": separate and _harbor_container(separate.config, separate.directory, bundled),
-        "script": "/solution/solve.sh",
-        "solution": selected(paths.solution_dir),
-        "solve": step(command("/solution/solve.sh", "/logs/agent/oracle.txt"), config.agent, solve_env),
-        "collect": [step(hook.command, hook, {}) for hook in config.verifier.collect],
-        "artifacts": {each.source: each.exclude for each in handed_over},
-        "tests": {} if bundled and separate.config.docker_image else selected(paths.tests_dir),
-        "tests_in_image": bundled,
-        "test": step(
-            command("/tests/test.sh", "/logs/verifier/test-stdout.txt"), config.verifier, config.verifier.env
+    has_own_solution = step and paths.step_solution_dir(step.name).exists()
+    test_folders = [paths.tests_dir, *([paths.step_tests_dir(step.name)] if step else [])]
+    handed_over = [*config.artifacts, *(step.artifacts if step else ())]
+    hooks = [*config.verifier.collect, *(step.verifier.collect if step else ())]
+    stage = {
+        "solution": selected(paths.step_solution_dir(step.name) if has_own_solution else paths.solution_dir),
+        "solve": phase(
+            "agent",
+            command("/solution/solve.sh", "/logs/agent/oracle.txt"),
+            {"DEBIAN_FRONTEND": "noninteractive", **config.solution.env},
+            config.environment,
         ),
-        "offline": all(mode == "no-network" for mode in network_modes),
+        "collect": [
+            {"command": hook.command, "user": hook.user, "seconds": hook.timeout_sec, "service": hook.service}
+            for hook in hooks
+        ],
+        "artifacts": [
+            {"source": each.source, "exclude": each.exclude, "service": each.service or "main"}
+            for each in artifacts.with_convention_entry(handed_over, convention_source="/logs/artifacts")
+        ],
+        "verifier_container": separate and _harbor_container(separate.config, separate.directory, bundled),
+        "tests": {} if bundled and separate.config.docker_image else selected(*test_folders),
+        "tests_in_image": bundled,
+        "test": phase(
+            "verifier",
+            command("/tests/test.sh", "/logs/verifier/test-stdout.txt"),
+            {**config.verifier.env, **own.verifier.env},
+            separate.config if separate else config.environment,
+        ),
     }
+    if step:
+        stage["name"] = step.name
+        stage["uploads"] = selected(paths.step_workdir_dir(step.name))
+        stage["health"] = _health(step.healthcheck)
+        stage["min_reward"] = step.min_reward
+    return stage
+
+
+def _first(values: Iterable[Any]) -> Any:
+    return next((value for value in values if value is not None), None)
 
 
 def _harbor_container(config: Any, folder: Path, bundled: bool) -> dict[str, Any]:
     if config.os != "linux" or config.gpus or config.tpu:
         raise _Unsupported("it needs Windows or an accelerator")
-    if (folder / _COMPOSE).exists():
-        raise _Unsupported(f"it has a {_COMPOSE}, and V4V starts only one container at a time")
-    built = (folder / "Dockerfile").is_file()
-    if not built and not config.docker_image:
-        raise FileNotFoundError(f"there is neither a docker_image nor a {folder.name}/Dockerfile")
-    health = config.healthcheck
+    definition = importlib.import_module("harbor.environments.definition")
+    definition.require_agent_environment_definition(folder, docker_image=config.docker_image)
+    is_uploaded = definition.should_upload_environment_dir(folder, docker_image=config.docker_image)
+    env = _resolved(config.env)
     return {
         "image": config.docker_image,
         "context": str(folder),
-        "uploaded": not built and not bundled and folder.is_dir(),
+        "uploaded": is_uploaded and not bundled,
         "workdir": config.workdir,
-        "env": _resolved(config.env),
+        "env": env,
         "memory_mb": config.memory_mb,
-        "health": health and health.command,
-        "health_seconds": health and _longest_wait(health),
+        "health": _health(config.healthcheck),
+        "network": config.resolve_baseline().network_mode.value,
+        "compose": _harbor_compose(config, folder, env) if (folder / _COMPOSE).exists() else None,
     }
 
 
-def _longest_wait(health: Any) -> Any:
-    return health.start_period_sec + health.retries * (health.interval_sec + health.timeout_sec)
+def _harbor_compose(config: Any, folder: Path, env: dict[str, str]) -> dict[str, Any]:
+    """The task's file goes on top of one of Harbor's, which defines the main service."""
+    upstream = importlib.import_module("harbor.environments.docker")
+    variables = importlib.import_module("harbor.environments.docker.compose_env").ComposeInfraEnvVars(
+        main_image_name="v4v-main",
+        context_dir=str(folder),
+        prebuilt_image_name=config.docker_image,
+        cpus=config.cpus,
+        memory=config.memory_mb and f"{config.memory_mb}M",
+    )
+    base = upstream.COMPOSE_PREBUILT_PATH if config.docker_image else upstream.COMPOSE_BUILD_PATH
+    return {"files": [str(base), str(folder / _COMPOSE)], "variables": {**env, **variables.to_env_dict()}}
+
+
+def _health(check: Any) -> dict[str, Any] | None:
+    if check is None:
+        return None
+    longest_wait = check.start_period_sec + check.retries * (check.interval_sec + check.timeout_sec)
+    return {"command": check.command, "seconds": longest_wait}
 
 
 def _resolved(env: dict[str, str]) -> Any:
@@ -116,61 +173,47 @@ def _resolved(env: dict[str, str]) -> Any:
 
 
 def _terminal_bench(folder: Path) -> dict[str, Any]:
-    # The package's own start imports every agent and its model client.
-    if "terminal_bench" not in sys.modules and (spec := importlib.util.find_spec("terminal_bench")):
-        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # The packages' own starts import every agent and its model client.
+    for package in ("terminal_bench", "terminal_bench.terminal"):
+        if package not in sys.modules and (spec := importlib.util.find_spec(package)):
+            sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     upstream = importlib.import_module("terminal_bench.handlers.trial_handler")
     paths = upstream.TaskPaths(folder)
     task = upstream.Task.from_yaml(paths.task_config_path)
     if not paths.run_tests_path.is_file():
         raise FileNotFoundError("there is no run-tests.sh")
-    if not (folder / "solution.sh").is_file():
-        raise _Unsupported("it has no solution.sh to make cases from")
     found = (path for path in sorted(paths.test_dir.rglob("*")) if "__pycache__" not in path.parts)
     tests = {path.relative_to(paths.test_dir).as_posix(): str(path) for path in found}
-    return {
-        "instruction": task.instruction,
-        "solver_container": _compose_container(folder),
-        "script": "/oracle/solution.sh",
-        "solution": {"solution.sh": str(paths.solution_path)},
-        "solve": {"command": "bash /oracle/solution.sh &>/dev/null", "seconds": task.max_agent_timeout_sec},
+    script = folder / "solution.sh"
+    stage = {
+        "solution": {script.name: str(script)} if script.is_file() else {},
+        "keystrokes": [] if script.is_file() else _keystrokes(folder / "solution.yaml"),
+        "solve": {
+            "command": "bash /oracle/solution.sh &>/agent-logs/oracle.txt",
+            "seconds": task.max_agent_timeout_sec,
+            "network": "public",
+        },
         "tests": {"run-tests.sh": str(paths.run_tests_path), **tests},
         "test": {
             "command": "bash /tests/run-tests.sh",
             "user": None if task.run_tests_in_same_shell else "root",
             "seconds": task.max_test_timeout_sec,
+            "network": "public",
         },
+    }
+    compose = {"files": [str(folder / _COMPOSE)], "variables": {}} if (folder / _COMPOSE).exists() else None
+    return {
+        "instruction": task.instruction,
+        "solver_container": {"image": None, "context": str(folder), "compose": compose},
+        "script": "/oracle/solution.sh",
+        "test_script": "run-tests.sh",
+        "stages": [stage],
         "parser": task.parser_name.value,
     }
 
 
-def _compose_container(folder: Path) -> dict[str, Any]:
-    services: dict[str, Any] = {"client": {}}
-    if (folder / _COMPOSE).exists():
-        services = importlib.import_module("yaml").safe_load((folder / _COMPOSE).read_bytes())["services"]
-    client = next(iter(services.values()))
-    build = client.get("build", {})
-    build = {"context": build} if isinstance(build, str) else build
-    env = client.get("environment", [])
-    pairs = env.items() if isinstance(env, dict) else (each.partition("=")[::2] for each in env)
-    env = {name: str(value).replace("${T_BENCH_TEST_DIR}", "/tests") for name, value in pairs}
-    if (
-        len(services) > 1
-        or client.keys() - _SIMPLE_KEYS
-        or "sleep infinity" not in str(client.get("command", "sleep infinity"))
-        or any("${T_BENCH_" not in str(volume) for volume in client.get("volumes", ()))
-        or any("${" in value for value in env.values())
-        or build.keys() - {"context", "dockerfile"}
-        or build.get("dockerfile", "Dockerfile") != "Dockerfile"
-    ):
-        raise _Unsupported(f"its {_COMPOSE} asks for more than one plain container")
-    context = folder / build.get("context", ".")
-    image = client.get("image") if "build" not in client else None
-    if not image and not (context / "Dockerfile").is_file():
-        raise FileNotFoundError("there is no Dockerfile")
-    return {
-        "image": image,
-        "context": str(context),
-        "workdir": client.get("working_dir"),
-        "env": {"TEST_DIR": "/tests", **env},
-    }
+def _keystrokes(path: Path) -> list[dict[str, Any]]:
+    if not path.is_file():
+        return []
+    command = importlib.import_module("terminal_bench.terminal.models").TerminalCommand
+    return [each.model_dump() for each in command.from_yaml_list(path)]

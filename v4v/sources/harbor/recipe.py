@@ -9,26 +9,66 @@ from pathlib import Path
 from typing import Any
 
 from v4v.errors import InputError
+from v4v.isolation.docker import Build
 
 #: The file that marks a task's folder, by layout.
 MARKERS = {"harbor": "task.toml", "terminal-bench": "task.yaml"}
 _DEEPEST = 3
+#: The limits of a container, unless its task states one.
+PROCESSES, _MEMORY_MB = 4096, 2048
+#: The command that both harnesses give a container to keep it alive.
+IDLE = ("sh", "-c", "sleep infinity")
+
+
+#: Harbor's words for what a step may reach. Terminal-Bench gives every task the first.
+PUBLIC, ALLOWLIST, NO_NETWORK = "public", "allowlist", "no-network"
+#: Harbor's name for the service in which the solver works.
+MAIN = "main"
+REWARDS = "/logs/verifier"
+TESTS = "/tests"
+
+
+@dataclass(frozen=True)
+class ComposeSpec:
+    """`files` are merged in order, the task's own last. `main` is the service in which steps run."""
+
+    files: Sequence[str]
+    variables: Mapping[str, str]
+    main: str = MAIN
+    #: What the services are made from, and the names by which they can be reached.
+    images: Sequence[str | Build] = ()
+    hosts: Sequence[str] = ()
+    #: The script of each service's own command.
+    commands: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class ContainerSpec:
-    """A container of `image`, or else of one that is built from the folder `context`."""
+    """A container of `image`, or else of one that is built from the folder `context`; or several."""
 
     image: str | None
     context: str
-    workdir: str | None
-    env: Mapping[str, str]
+    workdir: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    #: What its entry point is given. None keeps the image's own.
+    command: Sequence[str] | None = IDLE
     #: Whether the files of `context` are copied into the working folder.
     uploaded: bool = False
     memory_mb: int | None = None
-    #: A command that must succeed, within `health_seconds`, before the first step.
-    health: str | None = None
-    health_seconds: float | None = None
+    #: It must succeed, within its seconds, before the first step.
+    health: Step | None = None
+    #: What it may reach until a step says otherwise.
+    network: str = PUBLIC
+    compose: ComposeSpec | None = None
+
+    @property
+    def memory(self) -> int:
+        """In bytes."""
+        return (self.memory_mb or _MEMORY_MB) << 20
+
+    @property
+    def images(self) -> Sequence[str | Build]:
+        return self.compose.images if self.compose else [self.image or Build(Path(self.context))]
 
 
 @dataclass(frozen=True)
@@ -37,47 +77,77 @@ class Step:
     seconds: float | None = None
     user: str | int | None = None
     env: Mapping[str, str] = field(default_factory=dict)
+    #: None leaves the network as it is.
+    network: str | None = None
+    service: str = MAIN
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """`solution` and `tests` give the path on this machine of each name in the container's folder."""
+class Artifact:
+    """A path that reaches the verifier's container, but for the patterns to `exclude`."""
 
-    layout: str
-    instruction: str
-    solver_container: ContainerSpec
-    #: Where the candidate's script goes in that container.
-    script: str
+    source: str
+    exclude: Sequence[str] = ()
+    service: str = MAIN
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A solution and then its tests. Most tasks have one stage; Harbor calls several "steps".
+
+    `solution`, `tests` and `uploads` give the path on this machine of each name in the container's folder.
+    """
+
     solution: Mapping[str, str]
     solve: Step
     tests: Mapping[str, str]
     test: Step
+    name: str = ""
+    #: The entries of a `solution.yaml`, in place of a script.
+    keystrokes: Sequence[Mapping[str, Any]] = ()
+    #: Copied into the working folder first. A `setup.sh` among them is run, and then `health` must succeed.
+    uploads: Mapping[str, str] = field(default_factory=dict)
+    health: Step | None = None
     #: None if the tests run in the solver's container.
     verifier_container: ContainerSpec | None = None
     tests_in_image: bool = False
-    #: What reaches the verifier's container, after `collect` has run: patterns to leave out, by path.
-    artifacts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: Taken after `collect` has run.
+    artifacts: Sequence[Artifact] = ()
     collect: Sequence[Step] = ()
-    #: Whether the task says that it runs without a network.
-    offline: bool = False
+    #: With less, the later stages do not count.
+    min_reward: float | Mapping[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    layout: str
+    folder: Path
+    instruction: str
+    solver_container: ContainerSpec
+    #: Where the candidate's script goes in that container.
+    script: str
+    #: The name of the script among the tests.
+    test_script: str
+    stages: Sequence[Stage]
+    #: How the rewards of several stages are joined, in Harbor's words.
+    strategy: str | None = None
     #: Terminal-Bench's name for the reader of the test log. Empty if the tests write a reward.
     parser: str = ""
 
-    @classmethod
-    def read(cls, layout: str, loaded: Mapping[str, Any]) -> Recipe:
-        """`loaded` is an answer of `loader_shim.py`."""
-        fields = dict(loaded)
-        for name in ("solver_container", "verifier_container"):
-            if loaded.get(name):
-                fields[name] = ContainerSpec(**loaded[name])
-        for name in ("solve", "test"):
-            fields[name] = Step(**loaded[name])
-        fields["collect"] = [Step(**each) for each in loaded.get("collect", ())]
-        return cls(layout, **fields)
-
     @property
     def containers(self) -> list[ContainerSpec]:
-        return [each for each in (self.solver_container, self.verifier_container) if each]
+        separate = (stage.verifier_container for stage in self.stages)
+        return [self.solver_container, *filter(None, separate)]
+
+    @property
+    def test_files(self) -> dict[str, str]:
+        """The path of each on this machine. Those of one stage among several have its name before theirs."""
+        files = {}
+        for stage in self.stages:
+            for name, path in stage.tests.items():
+                is_shared = not stage.name or Path(path).is_relative_to(self.folder / "tests")
+                files[name if is_shared else f"{stage.name}/{name}"] = path
+        return files
 
 
 def find_tasks(root: Path) -> dict[str, str]:

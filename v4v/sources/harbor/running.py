@@ -4,63 +4,263 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import logging
-import os
-import posixpath
+import io
+import re
 import shlex
+import tarfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from v4v.errors import UnfinishedError
+from v4v.errors import NotReady
 from v4v.isolation import docker
-from v4v.isolation.policy import ContainerPolicy
-from v4v.isolation.records import CommandResult, File
+from v4v.isolation.records import File
 from v4v.model import Decision
-from v4v.runtime.runner import USUAL, RunRequest
+from v4v.runtime.runner import USUAL
 from v4v.runtime.verifier import Conditions
-from v4v.sources.harbor import artifacts, images
-from v4v.sources.harbor.recipe import ContainerSpec, Recipe, Step, files_in, read
+from v4v.sources.harbor import artifacts, composition, sites, solutions
+from v4v.sources.harbor.recipe import MAIN, REWARDS, TESTS, Recipe, Stage, Step, texts
+from v4v.sources.harbor.sites import Setting, Site, Start
+from v4v.sources.harbor.solutions import Payload
 
-_log = logging.getLogger(__name__)
-
-REWARDS = "/logs/verifier"
-TESTS = "/tests"
 _REWARD_FILES = ("reward.json", "reward.txt")
-_LOGS = {"harbor": (REWARDS, "/logs/agent", "/logs/artifacts"), "terminal-bench": ("/logs", "/agent-logs")}
-#: For a task that sets no limit of its own.
-_SECONDS = 900.0
-_MEMORY_MB = 2048
+_TEST_LOG = "test-stdout.txt"
+_SOLUTION_LOG = {"harbor": "/logs/agent/oracle.txt", "terminal-bench": "/agent-logs/oracle.txt"}
+_LONGEST = 1 << 20
 #: The exit code of a shell whose command got SIGKILL.
 _KILLED = 137
+_NOT_CLEARED = "v4v: the old reward files cannot be removed"
 #: Harbor reads a reward only once `docker compose exec` has returned, so a process left behind has time.
 _LAG = 0.1
-_Files = dict[str, File]
+_STARTS_A_SERVER = re.compile(
+    r"(?<![&>|]) &[ \t]*(?:$|#)|^\s*(?:sudo )?(?:nohup|setsid|service) ", re.MULTILINE
+)
+_USES_START_UP_FILES = re.compile(r"\.bashrc|\.(?:bash_)?profile\b|conda init|/etc/profile")
+
+Observation = dict[str, Any]
 
 
-class Observer:
-    """Runs cases of these tasks. `recipes` are by task name."""
+class Shortcut(NamedTuple):
+    """An image that has what the test script installs, and the script without those installs."""
 
-    def __init__(self, recipes: Mapping[str, Recipe]) -> None:
-        self._recipes = recipes
+    image: str
+    script: str
 
-    def __call__(self, request: RunRequest) -> Any:
-        name = request.task.id.partition("/")[2]
-        if name not in self._recipes:
-            raise UnfinishedError(f"The task {name} is gone or no longer loads. Restore it, or audit again.")
-        recipe = self._recipes[name]
-        sources = request.mutant.sources if request.mutant else {}
-        replaced = {each: text for each in recipe.tests if (text := sources.get(code_name(name, each)))}
-        _log.debug("Running a case of %s (%s)", name, request.mutant.id if request.mutant else "no mutant")
-        with contextlib.closing(docker.connect()) as engine:
-            # A machine that is short of memory kills too. Only a second kill is put down to the case.
-            for _ in range(2):
-                run = TaskRun(engine, recipe, request.conditions, request.timeout)
-                observed = run.observe(request.payload, replaced)
-                if not run.had_a_kill:
+
+class Trace(NamedTuple):
+    """Where one step of a stage ran, and a way to get its log while the run lasts."""
+
+    stage: Stage
+    step: Step
+    site: Site
+    log: Callable[[], str]
+
+
+@dataclass(frozen=True)
+class _Tested:
+    #: The content of the reward files that exist, as Base64, by name. None if the tests were not run.
+    rewards: Mapping[str, str] | None
+    log: str
+
+
+class _NoDecision(Exception):
+    def __init__(self, decision: Decision) -> None:
+        self.decision = decision
+
+
+class TaskRun:
+    """One candidate of one task. Its containers last until the `with` block ends."""
+
+    def __init__(
+        self,
+        engine: docker.Engine,
+        setting: Setting,
+        conditions: Conditions = USUAL,
+        limit: float = sites.SECONDS,
+        shortcut: Shortcut | None = None,
+    ) -> None:
+        self._engine = engine
+        self._setting = setting
+        self._recipe = setting.recipe
+        self._limit = limit
+        self._shortcut = shortcut
+        self._stack = contextlib.ExitStack()
+        self._variables = {"PYTHONHASHSEED": str(conditions.hash_seed)}
+        if conditions.time_zone != USUAL.time_zone:
+            self._variables["TZ"] = conditions.time_zone
+        #: Whether the solution or the tests were killed.
+        self.had_a_kill = False
+        self.traces: list[Trace] = []
+
+    def __enter__(self) -> TaskRun:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def solved(self, payload: Payload | None) -> docker.Container:
+        """The container after the payload, without any tests. With None, it is as the solver finds it."""
+        site = self._solver_site(payload)
+        for stage in self._recipe.stages:
+            if not self._set_up(site, stage) or payload is None:
+                break
+            with contextlib.suppress(_NoDecision):
+                self._solve(site, stage, payload)
+        return site.main
+
+    def observe(self, payload: Payload, replaced: Mapping[str, str]) -> Observation | Decision:
+        """What the shim needs for a verdict. `replaced` gives other text to test files, by their path."""
+        recipe = self._recipe
+        site = self._solver_site(payload)
+        tested: list[_Tested] = []
+        try:
+            for stage in recipe.stages:
+                if not self._set_up(site, stage):
+                    tested.append(_Tested(None, f"The step {stage.name} could not be set up."))
                     break
-            return observed
+                self._solve(site, stage, payload)
+                tested.append(self._verify(site, stage, payload, replaced))
+        except _NoDecision as stop:
+            return stop.decision
+        seen: Observation = {"layout": recipe.layout, "parser": recipe.parser}
+        if not recipe.stages[0].name:
+            return {**seen, "rewards": tested[0].rewards, "log": tested[0].log}
+        pairs = list(zip(recipe.stages, tested, strict=False))
+        return {
+            **seen,
+            "stages": [{"rewards": each.rewards, "min_reward": stage.min_reward} for stage, each in pairs],
+            "strategy": recipe.strategy,
+            "log": "\n".join(f"[{stage.name}]\n{each.log}".strip() for stage, each in pairs),
+        }
+
+    def _solver_site(self, payload: Payload | None) -> Site:
+        recipe = self._recipe
+        shared = [stage for stage in recipe.stages if not stage.verifier_container]
+        start = Start(
+            recipe.solver_container,
+            steps=[*(stage.solve for stage in recipe.stages), *(stage.test for stage in shared)],
+            files=solutions.files(recipe, recipe.stages[0], payload) if payload else {},
+            image=self._shortcut.image if self._shortcut and shared else None,
+        )
+        return self._site(start)
+
+    def _site(self, start: Start) -> Site:
+        start = replace(start, variables=self._variables)
+        return self._stack.enter_context(sites.started(self._engine, self._setting, start, self._limit))
+
+    def _set_up(self, site: Site, stage: Stage) -> bool:
+        """False if that fails, as it may after a wrong solution to an earlier stage."""
+        as_solver = replace(stage.solve, seconds=None, env={}, network=site.spec.network)
+        is_first = stage is self._recipe.stages[0]
+        if not is_first:
+            site.run(_emptying([REWARDS, TESTS]))
+        if stage.uploads:
+            site.upload(stage.uploads)
+        is_set_up = True
+        if "setup.sh" in stage.uploads:
+            step = replace(as_solver, command="bash ./setup.sh")
+            result = site.run(step)
+            self.traces.append(Trace(stage, step, site, lambda: _text(result.output)))
+            is_set_up = result.code == 0
+        if is_set_up and stage.health:
+            is_set_up = site.becomes_healthy(replace(stage.health, user=as_solver.user))
+        if is_first and not is_set_up:
+            raise NotReady(f"its step {stage.name} cannot be set up")
+        return is_set_up
+
+    def _solve(self, site: Site, stage: Stage, payload: Payload) -> None:
+        """A solution that is stopped at the task's own time limit is still graded, as upstream has it."""
+        recipe = self._recipe
+        if stage is not recipe.stages[0]:
+            site.main.put(solutions.files(recipe, stage, payload))
+        code = site.run(self._in_its_shell(stage.solve)).code
+        log = _SOLUTION_LOG[recipe.layout]
+        if stage is recipe.stages[-1]:
+            self.traces.append(Trace(stage, stage.solve, site, lambda: _text(site.main.get(log) or b"")))
+        else:
+            written = _text(site.main.get(log) or b"")
+            self.traces.append(Trace(stage, stage.solve, site, lambda: written))
+        self.had_a_kill |= code == _KILLED
+        if code is None and site.seconds(stage.solve) != stage.solve.seconds:
+            why = "the solution reached V4V's time limit, not the task's"
+            raise _NoDecision(Decision(None, "timed_out", why))
+        if code == _KILLED and not site.spec.memory_mb:
+            why = "the solution was killed, perhaps at V4V's memory limit"
+            raise _NoDecision(Decision(None, "abstained", why))
+        if any(_STARTS_A_SERVER.search(text) for text in texts(stage.solution).values()):
+            time.sleep(sites.SETTLING[recipe.layout])
+
+    def _verify(self, site: Site, stage: Stage, payload: Payload, replaced: Mapping[str, str]) -> _Tested:
+        for step in sorted(stage.collect, key=lambda step: step.service != MAIN):
+            site.run(step)
+        if stage.verifier_container is None:
+            if stage.name:
+                site.run(_emptying([REWARDS, TESTS]))
+            is_solution = solutions.holds(payload, self._setting.gold)
+            return self._test(site, stage, replaced, lag=0 if is_solution else _LAG)
+        archive, folders = artifacts.collect(site.containers, stage.artifacts)
+        start = Start(
+            stage.verifier_container,
+            steps=[stage.test],
+            replaced=replaced if stage.tests_in_image else {},
+            image=self._shortcut and self._shortcut.image,
+        )
+        own = self._site(start)
+        if stale := [each for each in folders if each not in composition.LOGS[self._recipe.layout]]:
+            own.run(_emptying(stale))
+        own.main.unpack(archive)
+        return self._test(own, stage, replaced, lag=0)
+
+    def _test(self, site: Site, stage: Stage, replaced: Mapping[str, str], *, lag: float) -> _Tested:
+        recipe = self._recipe
+        if files := self._test_files(stage, replaced):
+            site.main.put(files)
+        command = stage.test.command
+        if stage.tests_in_image:
+            command = f"chmod +x {TESTS}/test.sh 2>/dev/null; {command}"
+        if not recipe.parser:
+            old = " ".join(f"{REWARDS}/{name}" for name in _REWARD_FILES)
+            command = f"rm -f -- {old} || {{ echo {_NOT_CLEARED}; exit 1; }}; {command}"
+        result = site.run(self._in_its_shell(replace(stage.test, command=command)))
+        self.had_a_kill |= result.code == _KILLED
+        if recipe.parser:
+            tested = _Tested(None, _text(result.output))
+        elif _NOT_CLEARED in _text(result.output):
+            raise _NoDecision(
+                Decision(None, "crashed", "RuntimeError: the old reward files cannot be removed")
+            )
+        elif result.code is None and not site.main.exists():
+            tested = _Tested(None, "")
+        else:
+            time.sleep(lag)
+            tested = _left_by_tests(site.main, result.output)
+        self.traces.append(Trace(stage, stage.test, site, lambda: tested.log))
+        if result.code is None:
+            summary = f"the tests took over {site.seconds(stage.test):g} s"
+            raise _NoDecision(Decision(None, "timed_out", f"{summary}\n{tested.log[-1500:]}".strip()))
+        return tested
+
+    def _test_files(self, stage: Stage, replaced: Mapping[str, str]) -> dict[str, File]:
+        script = f"{TESTS}/{self._recipe.test_script}"
+        paths = (
+            {} if stage.tests_in_image else {f"{TESTS}/{name}": path for name, path in stage.tests.items()}
+        )
+        files = sites.copies(paths)
+        for name, path in paths.items():
+            if path in replaced:
+                files[name] = File(replaced[path].encode(), files[name].mode)
+        if self._shortcut:
+            files[script] = File(self._shortcut.script.encode())
+        if script in files:
+            files[script] = File(files[script].content, 0o755)
+        return files
+
+    def _in_its_shell(self, step: Step) -> Step:
+        """Terminal-Bench types into a login shell. That matters only where the task edits what one reads."""
+        if self._recipe.parser and _edits_start_up_files(self._recipe):
+            return replace(step, command=f"exec bash -lic {shlex.quote(step.command)} 2>&1")
+        return step
 
 
 def code_name(task: str, test: str) -> str:
@@ -68,150 +268,9 @@ def code_name(task: str, test: str) -> str:
     return f"{task}{TESTS}/{test}"
 
 
-class TaskRun:
-    """One candidate of one task. No step takes over `limit` seconds."""
-
-    def __init__(
-        self, engine: docker.Engine, recipe: Recipe, conditions: Conditions = USUAL, limit: float = _SECONDS
-    ) -> None:
-        self._engine = engine
-        self._recipe = recipe
-        self._limit = limit
-        #: Whether the solution or the tests were killed.
-        self.had_a_kill = False
-        #: The decision, if the solution was stopped by a limit that the task does not set.
-        self._cut_short: Decision | None = None
-        self._condition_variables = {"PYTHONHASHSEED": str(conditions.hash_seed)}
-        if conditions.time_zone != USUAL.time_zone:
-            self._condition_variables["TZ"] = conditions.time_zone
-
-    @contextlib.contextmanager
-    def solved(self, payload: Mapping[str, Any]) -> Iterator[docker.Container]:
-        """A new container in which the candidate has run.
-
-        One that is stopped at the task's own time limit is still graded, as upstream has it.
-        """
-        recipe = self._recipe
-        folder, script = posixpath.split(recipe.script)
-        contents = {name: base64.b64decode(text) for name, text in payload.get("binary_files", {}).items()}
-        for name, text in {**payload.get("files", {}), script: payload["script"]}.items():
-            contents[name] = text.encode()
-        files = {f"{folder}/{name}": File(content, 0o755) for name, content in contents.items()}
-        with self._start(recipe.solver_container, files, {}) as container:
-            code = self._run_step(container, recipe.solver_container, recipe.solve).code
-            self.had_a_kill = code == _KILLED
-            if code is None and self._seconds(recipe.solve) != recipe.solve.seconds:
-                self._cut_short = Decision(
-                    None, "timed_out", "the solution reached V4V's time limit, not the task's"
-                )
-            elif code == _KILLED and not recipe.solver_container.memory_mb:
-                self._cut_short = Decision(
-                    None, "abstained", "the solution was killed, perhaps at V4V's memory limit"
-                )
-            yield container
-
-    def observe(self, payload: Mapping[str, Any], replaced: Mapping[str, str]) -> dict[str, Any] | Decision:
-        """What the shim needs for a verdict. `replaced` gives other text to some of the test files."""
-        recipe = self._recipe
-        with self.solved(payload) as container:
-            if self._cut_short:
-                return self._cut_short
-            for step in recipe.collect:
-                self._run_step(container, recipe.solver_container, step)
-            if recipe.verifier_container is None:
-                return self._test(container, recipe.solver_container, replaced)
-            archive, folders = artifacts.collect(container, recipe.artifacts)
-        replaced_in_image = replaced if recipe.tests_in_image else {}
-        with self._start(recipe.verifier_container, {}, replaced_in_image) as container:
-            if stale := [each for each in folders if each not in _LOGS[recipe.layout]]:
-                self._run_step(container, recipe.verifier_container, _emptying(stale))
-            container.unpack(archive)
-            return self._test(container, recipe.verifier_container, replaced)
-
-    def _test(
-        self, container: docker.Container, spec: ContainerSpec, replaced: Mapping[str, str]
-    ) -> dict[str, Any] | Decision:
-        recipe = self._recipe
-        if not recipe.parser:
-            clear = Step("rm -f -- " + " ".join(f"{REWARDS}/{name}" for name in _REWARD_FILES), user="root")
-            if self._run_step(container, spec, clear).code != 0:
-                return Decision(None, "crashed", "RuntimeError: the old reward files cannot be removed")
-        if not recipe.tests_in_image:
-            container.put(_test_files(recipe, replaced))
-        result = self._run_step(container, spec, recipe.test)
-        self.had_a_kill |= result.code == _KILLED
-        if result.code is None:
-            return Decision(None, "timed_out", f"the tests took over {self._seconds(recipe.test):g} s")
-        observed = {"layout": recipe.layout, "parser": recipe.parser}
-        if recipe.parser:
-            return {**observed, "log": result.output.decode(errors="replace")}
-        if not recipe.verifier_container:
-            time.sleep(_LAG)
-        rewards = _reward_files(container)
-        log = b"" if rewards else container.get(f"{REWARDS}/test-stdout.txt") or result.output
-        return {**observed, "rewards": rewards, "log": log[-400:].decode(errors="replace").strip()}
-
-    @contextlib.contextmanager
-    def _start(
-        self, spec: ContainerSpec, files: _Files, replaced: Mapping[str, str]
-    ) -> Iterator[docker.Container]:
-        image = images.provide(self._engine, spec, replaced)
-        # As upstream runs it: the image's own user, with Docker's default capabilities.
-        policy = ContainerPolicy(
-            memory=(spec.memory_mb or _MEMORY_MB) << 20,
-            user=None,
-            capabilities=None,
-            variables={**self._condition_variables, **spec.env},
-        )
-        log_folders = {f"{folder}/": File(b"", 0o777) for folder in _LOGS[self._recipe.layout]}
-        command = self._engine.with_entrypoint(image)
-        with self._engine.start(image, policy, command, log_folders | files) as container:
-            if spec.uploaded:
-                self._upload_context(container, spec)
-            if spec.health:
-                self._await_health(container, spec, spec.health)
-            yield container
-
-    def _upload_context(self, container: docker.Container, spec: ContainerSpec) -> None:
-        folder = spec.workdir or self._run_step(container, spec, Step("pwd")).output.decode().strip()
-        context = Path(spec.context)
-        container.put({f"{folder}/{path.relative_to(context)}": _file(path) for path in files_in(context)})
-
-    def _await_health(self, container: docker.Container, spec: ContainerSpec, command: str) -> None:
-        deadline = time.monotonic() + (spec.health_seconds or 0)
-        while self._run_step(container, spec, Step(command, spec.health_seconds)).code != 0:
-            if time.monotonic() > deadline:
-                raise UnfinishedError(
-                    f"The health check `{command}` of {spec.context} does not pass. Containers have no "
-                    "network here; leave the task out with --task."
-                )
-            time.sleep(0.5)
-
-    def _run_step(self, container: docker.Container, spec: ContainerSpec, step: Step) -> CommandResult:
-        line = step.command
-        if step is self._recipe.test and self._recipe.tests_in_image:
-            line = f"chmod +x {TESTS}/test.sh 2>/dev/null; {line}"
-        result = container.run(
-            ("bash", "-c", line),
-            self._seconds(step),
-            folder=spec.workdir,
-            environment=step.env,
-            user=_user(step),
-        )
-        if result.code and result.output.startswith((b"OCI runtime exec failed", b"unable to find user")):
-            complaint = result.output.decode(errors="replace").strip()
-            raise UnfinishedError(f"Docker could not run bash in the image of {spec.context}: {complaint}")
-        return result
-
-    def _seconds(self, step: Step) -> float:
-        return min(step.seconds or _SECONDS, self._limit)
-
-
-def _user(step: Step) -> str:
-    """As Docker takes it. Root goes by number, so that an image without /etc/passwd serves too."""
-    if step.user is None:
-        return ""
-    return "0" if step.user == "root" else str(step.user)
+def _edits_start_up_files(recipe: Recipe) -> bool:
+    own = {"Dockerfile": f"{recipe.solver_container.context}/Dockerfile", **recipe.stages[0].solution}
+    return any(_USES_START_UP_FILES.search(text) for text in texts(own).values())
 
 
 def _emptying(folders: Sequence[str]) -> Step:
@@ -220,27 +279,23 @@ def _emptying(folders: Sequence[str]) -> Step:
     return Step(f"rm -rf -- {' '.join(contents)}", user="root")
 
 
-def _reward_files(container: docker.Container) -> dict[str, str]:
-    """The content of those that exist, as Base64, by name."""
-    rewards = {}
-    for name in _REWARD_FILES:
-        content = container.get(f"{REWARDS}/{name}", 1 << 20)
-        if content is not None:
-            rewards[name] = base64.b64encode(content).decode()
-    return rewards
+def _left_by_tests(container: docker.Container, printed: bytes) -> _Tested:
+    """One copy of the whole folder is quicker than one of each file."""
+    found = {}
+    if packed := container.pack(REWARDS):
+        with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+            for entry in archive:
+                name = entry.name.partition("/")[2]
+                is_wanted = name == _TEST_LOG or (name in _REWARD_FILES and entry.size <= _LONGEST)
+                if (
+                    is_wanted
+                    and (entry.isfile() or entry.islnk())
+                    and (content := archive.extractfile(entry))
+                ):
+                    found[name] = content.read()
+    log = _text(found.pop(_TEST_LOG, b"") or printed)
+    return _Tested({name: base64.b64encode(content).decode() for name, content in found.items()}, log)
 
 
-def _test_files(recipe: Recipe, replaced: Mapping[str, str]) -> _Files:
-    files: _Files = {}
-    for name, path in recipe.tests.items():
-        if os.path.isdir(path):
-            files[f"{TESTS}/{name}/"] = File(b"", 0o755)
-        else:
-            original = _file(Path(path))
-            content = replaced[name].encode() if name in replaced else original.content
-            files[f"{TESTS}/{name}"] = File(content, 0o755 if name == "test.sh" else original.mode)
-    return files
-
-
-def _file(path: Path) -> File:
-    return File(read(path), path.stat().st_mode & 0o777)
+def _text(log: bytes) -> str:
+    return log[-_LONGEST:].decode(errors="replace").strip()

@@ -14,6 +14,9 @@ import types
 from pathlib import Path
 from typing import Any, Callable
 
+#: The characters of a decision's first line, and of the log that follows it.
+_SUMMARY, _LOG = 400, 1500
+
 
 def load(config: dict[str, Any]) -> Callable[..., Any]:
     os.environ["HARBOR_TELEMETRY"] = "0"
@@ -22,9 +25,17 @@ def load(config: dict[str, Any]) -> Callable[..., Any]:
 
     def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
         observed = private["observed"]
-        return readers[observed["layout"]](observed)
+        answer = readers[observed["layout"]](observed)
+        summary = " ".join(answer["detail"].split())[:_SUMMARY]
+        return {**answer, "detail": f"{summary}\n{_end_of(observed['log'])}".strip()}
 
     return decide
+
+
+def _end_of(log: str) -> str:
+    """Whole lines, unless the last is too long."""
+    log = log.strip()
+    return log if len(log) <= _LOG else log[-_LOG:].split("\n", 1)[-1]
 
 
 class _Finished:
@@ -54,25 +65,62 @@ def _reward_reader() -> Callable[[dict[str, Any]], Any]:
     )
     unreadable = (upstream.RewardFileEmptyError, upstream.VerifierOutputParseError, ValueError)
 
-    def read(observed: dict[str, Any]) -> Any:
+    def read_stage(files: dict[str, str]) -> Any:
         with tempfile.TemporaryDirectory() as trial:
-            container = _Finished(upstream.TaskOS.LINUX, observed["rewards"])
+            container = _Finished(upstream.TaskOS.LINUX, files)
             verifier = upstream.Verifier(
                 task, upstream.TrialPaths(Path(trial)), container, skip_tests_upload=True
             )
             try:
-                rewards = asyncio.run(verifier.verify()).rewards
+                return asyncio.run(verifier.verify())
             except upstream.RewardFileNotFoundError:
-                detail = f"NoReward: the tests wrote no reward. They ended with: {observed['log']}"
-                return {"verdict": None, "cause": "crashed", "detail": detail}
+                raise _NoReward("crashed", "NoReward: the tests wrote no reward") from None
             except unreadable as error:
-                return {"verdict": None, "cause": "malformed", "detail": str(error).replace(trial, "/logs")}
+                raise _NoReward("malformed", str(error).replace(trial, "/logs")) from None
+
+    def read(observed: dict[str, Any]) -> Any:
+        try:
+            if "stages" in observed:
+                rewards = _joined(observed["stages"], observed["strategy"], read_stage)
+            else:
+                rewards = read_stage(observed["rewards"]).rewards
+        except _NoReward as error:
+            return {"verdict": None, "cause": error.args[0], "detail": error.args[1]}
         if not rewards:
             return {"verdict": None, "cause": "malformed", "detail": "reward.json names no reward"}
         score = rewards.get("reward", min(rewards.values()))
-        return {"verdict": score >= 1, "detail": ", ".join(f"{k} {v:g}" for k, v in rewards.items())}
+        return {"verdict": score >= 1, "detail": ", ".join(f"{k} {v:g}" for k, v in sorted(rewards.items()))}
 
     return read
+
+
+class _NoReward(Exception):
+    """With the cause, and the detail."""
+
+
+def _joined(stages: list[dict[str, Any]], strategy: str | None, read_stage: Callable[[Any], Any]) -> Any:
+    """The rewards of a task with several steps, by Harbor's rules for stopping and for joining them."""
+    trial_class = importlib.import_module("harbor.trial.multi_step").MultiStepTrial
+    strategies = importlib.import_module("harbor.models.task.config").MultiStepRewardStrategy
+    results, fault = [], _NoReward("crashed", "NoReward: a step could not be set up")
+    for stage in stages:
+        result = None
+        try:
+            result = None if stage["rewards"] is None else read_stage(stage["rewards"])
+        except _NoReward as error:
+            fault = error
+        results.append(types.SimpleNamespace(verifier_result=result))
+        least = stage["min_reward"]
+        if result is None or (least is not None and trial_class._min_reward_failure(result.rewards, least)):
+            break
+    config = types.SimpleNamespace(multi_step_reward_strategy=strategy and strategies(strategy))
+    trial = types.SimpleNamespace(
+        task=types.SimpleNamespace(config=config), result=types.SimpleNamespace(step_results=results)
+    )
+    trial._aggregate_step_rewards = lambda: trial_class._aggregate_step_rewards(trial)
+    if (joined := trial_class._select_multi_step_reward(trial)) is None:
+        raise fault
+    return joined.rewards
 
 
 def _log_reader() -> Callable[[dict[str, Any]], Any]:
