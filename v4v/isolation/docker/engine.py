@@ -77,7 +77,7 @@ class Engine:
     def require(self, image: str) -> str:
         if found := self.find(image):
             return found
-        raise UnfinishedError(f"Docker has no image {image}. Run: docker pull {image}")
+        raise UnfinishedError(f"Docker has no image {image}, and V4V never pulls. Run: docker pull {image}")
 
     def answers(self) -> bool:
         try:

@@ -124,7 +124,7 @@ class _TaskObserver:
         gold, stage = self._setting.gold, self._setting.recipe.stages[0]
         if self._parts is None or gold is None or self._outcomes.get(digest(gold)) != "PASS":
             return None
-        script = stage.tests[self._setting.recipe.test_script]
+        script = self._setting.recipe.test_script
         if (replaced := self._replaced(request)) and (stage.tests_in_image or script in replaced):
             return None
         # Another payload may have tampered with the installer, unless that runs in a container of its own.
@@ -143,8 +143,8 @@ class _TaskObserver:
 
     def _replaced(self, request: RunRequest) -> dict[str, str]:
         sources = request.mutant.sources if request.mutant else {}
-        named = {code_name(self._name, name): path for name, path in self._setting.recipe.test_files.items()}
-        return {path: sources[name] for name, path in named.items() if name in sources}
+        named = {code_name(self._name, name): name for name in self._setting.recipe.test_files}
+        return {named[name]: text for name, text in sources.items() if name in named}
 
     def _run(self, engine: docker.Engine, request: RunRequest, shortcut: Shortcut | None) -> _Seen:
         """A machine that is short of memory kills too, and a server may fail once. Each gets a new run."""

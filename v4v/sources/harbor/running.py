@@ -110,8 +110,9 @@ class TaskRun:
         return site.main
 
     def observe(self, payload: Payload, replaced: Mapping[str, str]) -> Observation | Decision:
-        """What the shim needs for a verdict. `replaced` gives other text to test files, by their path."""
+        """What the shim needs for a verdict. `replaced` gives other text to some of the `test_files`."""
         recipe = self._recipe
+        replaced = {recipe.test_files[name]: text for name, text in replaced.items()}
         site = self._solver_site(payload)
         tested: list[_Tested] = []
         try:
