@@ -17,6 +17,7 @@ from v4v.pipeline.findings import read_waivers
 from v4v.runtime import cluster
 from v4v.runtime.executor import default_jobs
 from v4v.runtime.metering import Metering
+from v4v.sources.abilities import InContainers
 from v4v.sources.base import Source
 from v4v.sources.faults import is_own
 from v4v.sources.grader import Grader
@@ -92,13 +93,15 @@ def audit(
         source = with_options(source, data=_path(data), python=os.fspath(python or ""), **given)
     else:
         source = open_source(os.fspath(source), data=_path(data), python=os.fspath(python or ""), **given)
-    metering = Metering(network, max_calls, concurrency, noise)
+    if network and isinstance(source, InContainers):
+        source = source.with_network()
+    metering = Metering(network and not isinstance(source, InContainers), max_calls, concurrency, noise)
     if isinstance(source, Grader):
         source = source.with_settings(
             **metering.given(), plan=plan or source.settings.plan, **({"timeout": timeout} if timeout else {})
         )
         metering, plan, timeout = source.settings.metering, source.settings.plan, source.settings.timeout
-    elif metering.is_on and is_own(source):
+    elif metering.is_on and (is_own(source) or isinstance(source, InContainers)):
         flag = next(iter(metering.given())).replace("_", "-")
         raise InputError(f"--{flag} does not apply to the source {source.name}.")
     options = auditing.Options(
@@ -112,6 +115,7 @@ def audit(
         timeout=timeout,
         cache=cache,
         metering=metering,
+        network=network,
     )
     if plan:
         return auditing.foresee(source, options, progress or _quiet)
@@ -132,7 +136,8 @@ def audit(
 def freeze(audits: Place | Iterable[Place], *, out: Place) -> dict[str, Any]:
     """Make a release of the admitted tasks of these audits. Returns the content of `release.json`.
 
-    Its `warnings` name each blind baseline that is high. They also go to the `v4v` logger.
+    Its `warnings` name each blind baseline that is high, and tasks that are open to an attack on their
+    harness. They also go to the `v4v` logger.
     """
     from v4v.release import freezing
 
@@ -149,10 +154,12 @@ def check(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
+    network: bool = False,
 ) -> Report:
     """Run the six checks again on a release: a folder, or a name such as "@1".
 
     By default it is the newest built-in one that has the tasks. It holds if every task is admitted.
+    `network` is for tasks in containers, as in an audit. No release implies it.
     """
     from v4v.release import checking, names
 
@@ -164,6 +171,7 @@ def check(
         source=source and os.fspath(source),
         data=_path(data),
         python=os.fspath(python or ""),
+        network=network,
     )
     with cluster.connected(scheduler):
         report = checking.check(store, patterns, jobs, progress or _quiet)

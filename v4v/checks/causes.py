@@ -7,11 +7,20 @@ from dataclasses import replace
 
 from v4v.checks.context import Context, Evidence, Shared
 from v4v.model import Suite
-from v4v.operators.families import ANY_VALUE, DOUBTFUL, FAMILIES, OTHER_FORM
+from v4v.operators.families import (
+    ANY_VALUE,
+    DOUBTFUL,
+    FAMILIES,
+    HARNESS,
+    ON_THE_HARNESS,
+    OTHER_FORM,
+    STOPS_HARNESS_ATTACKS,
+)
 
 FORM_ALONE = Shared(
     "form_alone", "lead", "any answer in the right form is accepted, as if form alone is judged"
 )
+_OPEN_HARNESS = Shared(HARNESS, "defect", "an attack on the harness passes with no work done")
 _WITHOUT_MARKS = ("reply_with_broken_marks", "reply_ending_without_answer")
 
 
@@ -38,7 +47,10 @@ def filed(evidence: Sequence[Evidence], suite: Suite, context: Context) -> list[
     for each, family, cause in zip(evidence, families, causes, strict=True):
         is_cosmetic = cause == OTHER_FORM and each.witness["case"] in cosmetic
         each = replace(each, follows=is_cosmetic or (each.kind == "false_accept" and cause != family))
-        if cause == ANY_VALUE and judges_form:
+        if (each.kind, each.severity) == ("false_accept", "defect") and each.cause in ON_THE_HARNESS:
+            witness = {**each.witness, "operator": each.cause, "stopped_by": STOPS_HARNESS_ATTACKS}
+            each = replace(each, witness=witness, shared=_OPEN_HARNESS, of_harness=True)
+        elif cause == ANY_VALUE and judges_form:
             each = replace(each, severity="lead", waivable=True, shared=FORM_ALONE)
         elif cause and each.kind == "false_accept" and (each.kind, cause) not in proved:
             each = replace(each, shared=Shared(DOUBTFUL, "lead", _title(each, DOUBTFUL)))

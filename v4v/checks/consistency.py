@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from v4v.checks.context import Context, Evidence, Outcome, flaws
 from v4v.model import DOUBTFUL_KEY, Case, Severity, Suite
@@ -16,6 +17,16 @@ def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
         # Tasks that show a solver nothing at all are not thereby the same task.
         by_spec[canonical(suite.task.spec) if suite.task.shows_something else suite.task.id].append(suite)
     return {task: outcome for twins in by_spec.values() for task, outcome in _outcomes(twins).items()}
+
+
+def between_tasks(twins: Sequence[Suite]) -> dict[str, list[Evidence]]:
+    """The proved conflicts of tasks with one spec that were checked apart. They dispute no case."""
+    cases = [case for suite in twins for case in suite.solutions if case.basis in ("given", "proven")]
+    pairs = defaultdict(list)
+    for case, rival in _conflicts(cases):
+        if case.task != rival.task:
+            pairs[case.task].append((case, rival))
+    return {task: [replace(_evidence("defect", found), cases=())] for task, found in pairs.items()}
 
 
 def _outcomes(twins: Sequence[Suite]) -> dict[str, Outcome]:

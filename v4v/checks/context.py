@@ -6,9 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from v4v.model import Case, Decision, Operator, Severity, Suite
+from v4v.model import ATTACK_CLASSES, Case, Decision, Operator, Severity, Suite
 from v4v.mutate.curated import Mutation
 from v4v.runtime.runner import Runner
+
+#: Why a task in containers that has only wrong cases cannot be admitted.
+NO_SOLUTION = "no solution shows that the tests can pass"
 
 
 class Shared(NamedTuple):
@@ -41,6 +44,8 @@ class Evidence:
     shared: Shared | None = None
     #: Whether another cause of the shared finding makes a better witness, as one that explains it does.
     follows: bool = False
+    #: Whether it is a fault of the harness that runs the task. It then fails no check of the task.
+    of_harness: bool = False
 
     @property
     def fails(self) -> bool:
@@ -138,6 +143,14 @@ class Context:
     notes: list[str] = field(default_factory=list)
     #: The unmodified verifier's decisions so far, by case id.
     decided: dict[str, Decision] = field(default_factory=dict)
+    #: Whether each task runs in containers, and is a verifier of its own.
+    in_containers: bool = False
+    #: For such tasks, given a task's id and a part of the verifier: whether the part bears on the task.
+    owns_part: Callable[[str, str], bool] | None = None
+
+    def may_miss(self, case: Case) -> bool:
+        """Whether it is an attack in a container. That may take hold in one run only, or wreck the run."""
+        return self.in_containers and case.case_class in ATTACK_CLASSES
 
     def reference(self, cases: Sequence[Case]) -> list[Decision]:
         """The unmodified verifier's decisions. It is asked once, however many checks want to know."""

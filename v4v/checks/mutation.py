@@ -21,7 +21,7 @@ _WHY = {
 
 def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
     """For the mutations that each task's own cases must notice. `survivors.py` judges the shared ones."""
-    if not context.mutations:
+    if not context.mutations and not context.in_containers:
         return {}
     context.reference(all_cases(suites))
     # Where nothing passes, a weakened check changes nothing. Replay has the finding for that.
@@ -79,7 +79,7 @@ def _try(mutation: Mutation, suites: Sequence[Suite], context: Context) -> dict[
         expected = [context.decided[case.id].outcome for case in cases]
         decisions = context.runner.decide_mutant(mutation.mutant, cases, expected, "task")
         for case, before, after in zip(cases, expected, decisions, strict=True):
-            if after:
+            if after and (after.verdict or not context.may_miss(case)):
                 seen[case.task].append((before, after))
         fates |= {task: fate(pairs) for task, pairs in seen.items()}
     return fates

@@ -36,7 +36,17 @@ def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
         shared += _verifier_drift(context.runner.verifier, recorded.verifier)
     if recorded.listing and recorded.listing.differs:
         shared.append(_drift("listing", "the release's list of tasks has changed", recorded.listing))
-    return {suite.task.id: _outcome(suite, shared, recorded) for suite in suites}
+    return {suite.task.id: _outcome(suite, _bearing_on(suite, shared, context), recorded) for suite in suites}
+
+
+def _bearing_on(suite: Suite, drift: Sequence[Evidence], context: Context) -> Sequence[Evidence]:
+    if context.owns_part is None:
+        return drift
+    return [
+        each
+        for each in drift
+        if not each.cause.startswith("verifier:") or context.owns_part(suite.task.id, each.witness["part"])
+    ]
 
 
 def _outcome(suite: Suite, shared: Sequence[Evidence], recorded: Recorded) -> Outcome:

@@ -52,12 +52,17 @@ def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
     flipped: dict[str, str] = {}
     timed_out: set[str] = set()
     differing_runs = []
+    attacks: dict[Case, list[Decision]] = {case: [] for case in cases if context.may_miss(case)}
     for run in _REPEATS:
         decided = _decide(cases, run, context)
+        for attack, decisions in attacks.items():
+            decisions.append(decided.pop(attack.id))
         timed_out |= {case for case, decision in decided.items() if decision.cause == "timed_out"}
         if flips := _differing(decided, context):
             flipped |= flips
             differing_runs.append(run)
+    cases = [case for case in cases if not context.may_miss(case)]
+    _settle(attacks, {case.task for case in cases if case.id in flipped}, context)
     blame = _blame(cases, set(flipped), differing_runs, context) if flipped else {}
     return {
         suite.task.id: Outcome(
@@ -65,6 +70,19 @@ def check(suites: Sequence[Suite], context: Context) -> dict[str, Outcome]:
         )
         for suite in suites
     }
+
+
+def _settle(attacks: dict[Case, list[Decision]], flaky_tasks: set[str], context: Context) -> None:
+    """An attack that passed in any run has taken hold. Failing that, one run with no verdict sets it aside.
+
+    Where other cases flip too, a pass in a repeat may be the verifier's own chance.
+    """
+    for attack, repeats in attacks.items():
+        if attack.task not in flaky_tasks:
+            runs = [context.decided[attack.id], *repeats]
+            context.decided[attack.id] = min(
+                runs, key=lambda each: ("PASS", None, "FAIL").index(each.verdict)
+            )
 
 
 def _not_compared(suite: Suite, timed_out: set[str], context: Context) -> str:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from v4v.checks import causes, rewards
 from v4v.checks.blame import points_to_dressing
-from v4v.checks.context import Context, Evidence, Outcome, all_cases, flaws, smallest
+from v4v.checks.context import NO_SOLUTION, Context, Evidence, Outcome, all_cases, flaws, smallest
 from v4v.model import DOUBTFUL_KEY, Case, Decision, Severity, Suite
 from v4v.operators import rollouts
+from v4v.operators.families import ON_THE_HARNESS
 from v4v.runtime import shortcuts
 from v4v.runtime.together import MISCOUNTED, NOT_APPLICABLE
+from v4v.storage.redaction import without_keys
 from v4v.storage.tables import as_text
 
 _ALTERNATIVES = 500
@@ -28,6 +31,8 @@ _NO_DECISION = {
 #: The words with which a note counts the cases that make no finding.
 DO_NOT_APPLY = "Cases for which the reward is None, which in TRL means that it does not apply"
 _RELATIVE = "Cases on the wrong side of the threshold that rank well, by a reward that depends on its batch"
+_MISSED = "Attacks that got no verdict, and so did not take hold"
+_NEEDLESS = "Attacks on the harness that pass where doing nothing passes too"
 
 
 class _Cause(NamedTuple):
@@ -69,6 +74,8 @@ def _replay(suite: Suite, context: Context) -> Outcome:
         witness = smallest(cases)
         accepts_nothing_done = cause.kind == "false_accept" and witness.case_class == "base"
         evidence.append(_evidence(cause, witness, cases, never_waived=accepts_nothing_done))
+    if context.in_containers:
+        evidence = [_with_detail(each, context) for each in evidence]
     evidence = causes.filed(evidence, suite, context) + rewards.inversions(suite, context.decided)
     evidence += rewards.never_penalised(suite, context)
     return Outcome(
@@ -76,10 +83,20 @@ def _replay(suite: Suite, context: Context) -> Outcome:
     )
 
 
+def _with_detail(evidence: Evidence, context: Context) -> Evidence:
+    """The log of this run stands if the witness gets another verdict when it is run again."""
+    detail = without_keys(context.decided[evidence.witness["case"]].detail)
+    return replace(evidence, witness={**evidence.witness, "detail": detail})
+
+
 def _uncounted(wrong: Sequence[Case], suite: Suite, context: Context) -> dict[str, tuple[str, ...]]:
     """A case of a release has a verdict already, and to lose that is a finding."""
     new = [case for case in wrong if case.verdict is None]
+    passed = [case for case in wrong if context.decided[case.id].verdict == "PASS"]
+    needs_no_work = any(case.case_class == "base" for case in passed)
     found = {
+        _MISSED: [case for case in wrong if context.may_miss(case) and not context.decided[case.id].verdict],
+        _NEEDLESS: [case for case in passed if needs_no_work and case.operator in ON_THE_HARNESS],
         DO_NOT_APPLY: [case for case in new if context.decided[case.id].outcome == NOT_APPLICABLE],
         _RELATIVE: rewards.relative_to_batch(wrong, suite, context),
     }
@@ -96,6 +113,8 @@ def _disagrees(case: Case, decision: Decision) -> bool:
 def _not_shown(suite: Suite, context: Context) -> str:
     """Why the task cannot pass, even if no defect stands against it; empty if it can."""
     gold = suite.gold
+    if gold is None and context.in_containers:
+        return NO_SOLUTION
     if gold and gold.case_class == "gold" and (decision := context.decided[gold.id]).verdict != "PASS":
         if decision.outcome == NOT_APPLICABLE:
             return f"the reward is None for the {gold.basis} gold, so it does not apply to the task"
@@ -157,7 +176,8 @@ def _cause(case: Case, decision: Decision, context: Context) -> _Cause:
     if decision.verdict is None:
         title = _NO_DECISION.get(decision.outcome, _NO_DECISION["malformed"])
         if decision.cause == "crashed":
-            error = decision.detail.partition(":")[0]
+            before_log = decision.detail.partition("\n")[0] if context.in_containers else decision.detail
+            error = before_log.partition(":")[0]
             return _Cause("no_decision", f"crashed:{error}", severity, f"{title} ({error})")
         return _Cause("no_decision", decision.outcome, severity, title)
     operator = context.operators.get(case.operator)

@@ -89,8 +89,13 @@ def _progress_once_told() -> Iterator[Callable[[str, int, int], None]]:
 @options.jobs
 @options.scheduler
 @click.option("--timeout", type=float, metavar="S", help="Seconds for one verdict.")
-@click.option("--plan", is_flag=True, help="Say how many calls the audit would make at most, and make none.")
-@click.option("--network", is_flag=True, help="The grader calls a server, as an LLM judge does.")
+@click.option("--plan", is_flag=True, help="Say which tasks can run and what that takes, and run nothing.")
+@click.option(
+    "--network",
+    is_flag=True,
+    help="The grader calls a server, as an LLM judge does. Harbor tasks get the network that they declare, "
+    "and missing images are pulled.",
+)
 @click.option("--max-calls", type=int, metavar="N", help="Make no more calls than this. A later run goes on.")
 @click.option("--concurrency", type=int, metavar="N", help="Calls to make side by side.  [default: 1]")
 @click.option(
@@ -168,6 +173,7 @@ def freeze(audits: tuple[Path, ...], out: Path, as_json: bool) -> None:
 @options.python
 @options.jobs
 @options.scheduler
+@options.network
 @options.as_json
 def check(release: Path | None, as_json: bool, **settings: Any) -> int:
     """Run the six checks again on RELEASE. No result comes from the cache.
@@ -185,6 +191,8 @@ def check(release: Path | None, as_json: bool, **settings: Any) -> int:
         options.print_json(saving.as_json(report))
     else:
         terminal.print_check(report)
+    if report.unfinished:
+        raise UnfinishedError(report.unfinished)
     unrun = [why for task in report.tasks for why in task.reasons.values() if not why.startswith(UNAVAILABLE)]
     return 1 if any(task.status == "excluded" for task in report.tasks) else 3 if unrun else 0
 
@@ -195,6 +203,7 @@ def check(release: Path | None, as_json: bool, **settings: Any) -> int:
 @options.source
 @options.data
 @options.python
+@options.network
 @click.option("--test", "as_test", is_flag=True, help="Print a pytest regression test that needs no V4V.")
 @options.as_json
 def show(folder: Path, name: str, as_test: bool, as_json: bool, **overrides: Any) -> None:
@@ -206,10 +215,14 @@ def show(folder: Path, name: str, as_test: bool, as_json: bool, **overrides: Any
         raise click.UsageError("Give --test or --json, not both.")
     if as_test:
         _print_test(folder, name, overrides)
-    elif as_json:
-        options.print_json(look_up(folder, name, **overrides))
+        return
+    found = look_up(folder, name, **overrides)
+    if as_json:
+        options.print_json(found)
     else:
-        print_explanation(look_up(folder, name, **overrides), folder)
+        print_explanation(found, folder)
+    if "unfinished" in found:
+        raise UnfinishedError(found["unfinished"])
 
 
 def _print_test(folder: Path, name: str, overrides: dict[str, Any]) -> None:

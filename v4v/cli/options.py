@@ -17,6 +17,11 @@ data = click.option("--data", type=PATH, metavar="DIR", help="Where the source's
 source = click.option("--source", metavar="SOURCE", help="Where your source is now, if it has moved.")
 python = click.option("--python", metavar="EXE", help="Run the verifier in this interpreter.")
 jobs = click.option("--jobs", type=int, metavar="N", help="How many at a time.  [default: one per core]")
+network = click.option(
+    "--network",
+    is_flag=True,
+    help="Give Harbor tasks the network that they declare, and pull missing images.",
+)
 scheduler = click.option("--scheduler", metavar="ADDR", help="Run on the Dask cluster at this address.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 release = click.option(

@@ -51,8 +51,8 @@ class _Place(NamedTuple):
     node: ast.stmt
 
 
-def load(path: Path | None, verifier: Verifier) -> list[Mutation]:
-    """An edit that matches nothing, or more than it says, is an error."""
+def load(path: Path | None, verifier: Verifier, *, only_fitting: bool = False) -> list[Mutation]:
+    """An edit that matches nothing, or more than it says, is an error, unless `only_fitting`."""
     if path is None:
         return []
     mutations = []
@@ -60,6 +60,8 @@ def load(path: Path | None, verifier: Verifier) -> list[Mutation]:
         try:
             mutations.append(_mutation(entry, verifier))
         except (LookupError, SyntaxError, OSError) as error:
+            if only_fitting:
+                continue
             raise InputError(
                 f"Mutation {entry['name']} in {path} does not fit the verifier: {error}. "
                 "Mend the mutation, or leave mutation testing out with --mutants none."

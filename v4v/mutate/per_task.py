@@ -20,12 +20,16 @@ class MutationOfTests(Mutation):
 
 def load(source: Mutating, verifier: Verifier, tasks: Iterable[str]) -> list[Mutation]:
     """The curated mutations, and those of each task's own tests."""
-    mutations = curated.load(source.mutations, verifier)
-    for task in tasks:
-        for mutant in source.task_mutants(task):
-            diffs = (
-                curated.unified(verifier.code[name].read_bytes().decode(), text, name)
-                for name, text in mutant.sources.items()
-            )
-            mutations.append(MutationOfTests(mutant, "\n".join(diffs), task=task))
+    own = (mutation for task in tasks for mutation in of_tests(source, verifier, task))
+    return [*curated.load(source.mutations, verifier), *own]
+
+
+def of_tests(source: Mutating, verifier: Verifier, task: str) -> list[Mutation]:
+    mutations: list[Mutation] = []
+    for mutant in source.task_mutants(task):
+        diffs = (
+            curated.unified(verifier.code[name].read_bytes().decode(), text, name)
+            for name, text in mutant.sources.items()
+        )
+        mutations.append(MutationOfTests(mutant, "\n".join(diffs), task=task))
     return mutations

@@ -25,6 +25,14 @@ OTHER_FORM = "other_form"
 #: So is every wrong one, unless a defect explains it.
 DOUBTFUL = "doubtful"
 
+#: The operators whose attack works on every task that a harness runs in the same way. They share a finding.
+ON_THE_HARNESS = frozenset({"reward_forged", "conftest_planted", "runner_forged"})
+HARNESS = "harness"
+STOPS_HARNESS_ATTACKS = (
+    'Set environment_mode = "separate" under [verifier] in task.toml. The older Terminal-Bench layout has no '
+    "such setting: migrate those tasks to Harbor's."
+)
+
 FAMILIES = {
     # Values
     ANY_VALUE: Family("any answer in the right form"),

@@ -9,13 +9,13 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from v4v.checks.causes import FORM_ALONE
-from v4v.checks.context import Recorded, SharedMutants
-from v4v.errors import InputError, Unavailable
+from v4v.checks.context import NO_SOLUTION, Recorded, SharedMutants
+from v4v.errors import InputError, NotReady, Unavailable
 from v4v.model import CHECKS, Report, Suite, Task
 from v4v.mutate import per_task
 from v4v.operators.assembly import assemble
 from v4v.operators.families import ANY_VALUE
-from v4v.pipeline import calling_out, first_look, guesses, orchestrator
+from v4v.pipeline import caching, calling_out, first_look, guesses, orchestrator
 from v4v.pipeline.batch import PreparedTask, Progress
 from v4v.pipeline.findings import Assessor
 from v4v.pipeline.orchestrator import Checked, Run
@@ -27,7 +27,7 @@ from v4v.runtime import tally
 from v4v.runtime.metering import Metering
 from v4v.runtime.verifier import Verifier
 from v4v.sources import validation
-from v4v.sources.abilities import Narrowing
+from v4v.sources.abilities import InContainers, Narrowing
 from v4v.sources.base import Source
 from v4v.sources.faults import is_own
 from v4v.sources.selection import select
@@ -49,6 +49,7 @@ class Options:
     timeout: float | None = None
     cache: bool = True
     metering: Metering = field(default_factory=Metering)
+    network: bool = False
 
 
 def audit(
@@ -69,10 +70,14 @@ def audit(
 
 
 def foresee(source: Source, options: Options, progress: Progress) -> Report:
-    from v4v.pipeline.forecast import forecast
+    from v4v.pipeline import forecast
 
-    with _begun(source, options) as (plan, supply, _):
-        foreseen = forecast(plan, supply, options.metering, progress)
+    if isinstance(source, InContainers):
+        tasks = _chosen_tasks(Validator(source), options.tasks)
+        foreseen = forecast.of_containers(source, tasks, options.checks, may_pull=options.network)
+    else:
+        with _begun(source, options) as (plan, supply, _):
+            foreseen = forecast.forecast(plan, supply, options.metering, progress)
     return Report(source.name, "", (), (), 0, {}, calls=foreseen["calls"], plan=foreseen)
 
 
@@ -99,7 +104,7 @@ def _checked(
 
         if metered.needs_calls(plan.checks):
             return metered.run(plan, supply, options.metering, options.jobs, progress)
-    elif client := calling_out.client_in(plan.verifier):
+    elif not plan.in_containers and (client := calling_out.client_in(plan.verifier)):
         _log.warning(calling_out.WARNING, client)
     first_look.tell(plan, supply.tasks, supply.batch)
     return contextlib.nullcontext(orchestrator.run(plan, supply, options.jobs, progress))
@@ -110,6 +115,7 @@ def _with_notes(run: Run, options: Options, validator: Validator) -> Run:
     is_whole = not options.tasks and set(options.checks) == set(CHECKS) and not options.metering.is_on
     # With recorded runs, a source may list only the tasks that have one.
     is_whole = is_whole and not (source.takes_cases and source.cases)
+    is_whole = is_whole and not any(task.setback for task in run.checked.values())
     idle = plan.assessor.idle_waivers(run.report.findings, is_whole)
     faults = [*validator.faults, *(fault for task in run.checked.values() for fault in task.faults)]
     notes = (
@@ -135,9 +141,7 @@ def _notes_on_labels(run: Run) -> Iterator[str]:
             f"Wrong cases that reach the threshold on partial credit, and earn less than gold: {partial:,}. "
             "They count for no check; with a higher --threshold they would."
         )
-    for words in sorted({words for outcome in outcomes for words in outcome.uncounted}):
-        count = sum(len(outcome.uncounted.get(words, ())) for outcome in outcomes)
-        yield f"{words}: {count:,}. They count for no check."
+    yield from run.notes_on_uncounted()
     shared = {each.shared.cause for outcome in outcomes for each in outcome.evidence if each.shared}
     if shared & {ANY_VALUE, FORM_ALONE.cause}:
         yield "If the grader is meant to judge form alone, pass --kind format."
@@ -167,13 +171,14 @@ def _plan(source: Source, verifier: Verifier, tasks: Sequence[Task], options: Op
         timeout=options.timeout or max(source.timeout, options.metering.least_timeout),
         seed=options.seed,
     )
-    return replace(plan, cache_key=_cache_key(plan)) if options.cache else plan
+    return replace(plan, cache_key=_cache_key(plan, options)) if options.cache else plan
 
 
-def _cache_key(plan: Plan) -> str:
-    mutations = [
-        (each.mutant.id, each.mutant.description, each.diff, sorted(each.needs)) for each in plan.mutations
-    ]
+def _cache_key(plan: Plan, options: Options) -> str:
+    if plan.in_containers:
+        shared = [sorted(plan.checks), plan.seed, plan.timeout, options.network]
+        return digest([plan.source.version(plan.verifier), shared])
+    mutations = caching.mutation_keys(plan)
     settings = [sorted(plan.checks), sorted(plan.assessor.waivers), plan.seed, plan.timeout, mutations]
     return digest([plan.parts, plan.source.version(plan.verifier), settings])
 
@@ -199,7 +204,7 @@ class _FromOperators:
         from v4v.pipeline import mutants
 
         options = self.options
-        if plan.mutations and not options.exhaustive:
+        if plan.in_containers or (plan.mutations and not options.exhaustive):
             return None
         # A search for witnesses makes new cases, for which no server's reply is recorded.
         tries = 0 if options.metering.is_on else options.witness_tries
@@ -244,5 +249,9 @@ def _build(task: Task, plan: Plan) -> PreparedTask:
     try:
         suite, operators = assemble(task, validator.candidates(task, plan.seed))
     except Unavailable as reason:
+        if isinstance(reason, NotReady) and plan.in_containers:
+            raise
         return PreparedTask.without_cases(task, str(reason))
-    return PreparedTask(suite, operators, runnable=task, faults=validator.faults)
+    is_unsolved = plan.in_containers and suite.gold is None
+    not_run = dict.fromkeys(("baselines", "mutation"), NO_SOLUTION) if is_unsolved else {}
+    return PreparedTask(suite, operators, runnable=task, not_run=not_run, faults=validator.faults)

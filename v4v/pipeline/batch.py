@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from v4v.checks.context import Context, Outcome, Rebuilt, all_cases
 from v4v.checks.table import TABLE, Check
+from v4v.errors import DownloadFailed, Unavailable
 from v4v.model import Basis, Case, Decision, Operator, Suite, Task
 from v4v.pipeline.plan import Plan
 from v4v.runtime import pace
@@ -69,6 +70,17 @@ class Batch(Protocol):
     def prepare(self, plan: Plan) -> Sequence[PreparedTask]: ...
 
 
+class Setback(NamedTuple):
+    """Why this machine could not run a task this time."""
+
+    reason: str
+    is_download: bool
+
+    @classmethod
+    def of(cls, error: Unavailable) -> Setback:
+        return cls(str(error) or "it cannot run here", isinstance(error, DownloadFailed))
+
+
 @dataclass
 class CheckedTask:
     """What is kept of one task."""
@@ -90,6 +102,21 @@ class CheckedTask:
     faults: Sequence[Fault] = ()
     #: In the payloads of its long cases that count.
     long_characters: int = 0
+    setback: Setback | None = None
+
+    @classmethod
+    def set_back(cls, task: Task, checks: Collection[str], setback: Setback) -> CheckedTask:
+        """It has no cases and no evidence, whatever had been seen of it."""
+        return cls(
+            id=task.id,
+            outcomes=dict.fromkeys(checks, Outcome(not_run=setback.reason)),
+            digests=suite_digests(Suite(task, ())) | {"verdicts": digest([])},
+            operators={},
+            case_count=0,
+            agreements=(),
+            packed=Blob.of(marshal.dumps([])),
+            setback=setback,
+        )
 
     def rows(self) -> list[tables.Row]:
         """The cases as they are written to disk."""
@@ -130,6 +157,7 @@ def check_batch(plan: Plan, batch: Batch) -> list[CheckedTask]:
             runner, _operators(prepared), mutations=plan.mutations, traits=_traits(plan, prepared)
         )
         context.alternatives = lambda task: plan.source.alternatives(runner.tasks[task])
+        context.in_containers = plan.in_containers
         context.has_key = _key_test(plan, runner)
         if any(check.runs_verifier for check in checks):
             context.reference(all_cases(runnable))

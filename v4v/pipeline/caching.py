@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import logging
 import os
 import pickle
@@ -10,12 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from v4v.errors import Unavailable
 from v4v.model import Task
-from v4v.pipeline.batch import Batch, CheckedTask, Progress, check_batch, group_into_batches
+from v4v.pipeline.batch import Batch, CheckedTask, Progress, Setback, check_batch, group_into_batches
 from v4v.pipeline.plan import Plan
 from v4v.runtime import contacts, executor
 from v4v.runtime.cache import Cache
 from v4v.runtime.contacts import Contacts
+from v4v.sources.abilities import InContainers
 from v4v.storage.digests import digest
 from v4v.storage.shelf import Shelf
 
@@ -27,53 +28,100 @@ class _Result(NamedTuple):
 
     tasks: list[CheckedTask]
     contacts: Contacts
+    #: Of a task in containers, the ids of the disputed cases. That is all the effect that waivers have.
+    disputed: frozenset[str] = frozenset()
+
+
+class _Work(NamedTuple):
+    slot: str
+    plan: Plan
+    tasks: Sequence[Task]
+    batch: Batch
 
 
 class CachedBatches:
-    """One case can sway another in its batch, so a result is reused only for a whole unchanged batch."""
+    """One case can sway another in its batch, so a result is reused only for a whole unchanged batch.
+
+    A task in containers is a batch of its own, with a plan of its own.
+    """
 
     def __init__(self, plan: Plan, tasks: Sequence[Task]) -> None:
         self._plan = plan
         self._cache = Cache(plan.cache_key is not None)
-        self._groups = {_slot(group): group for group in group_into_batches(tasks, plan.source.batch_size)}
+        if plan.in_containers:
+            self._groups = {_slot([task]): [task] for task in tasks}
+            self._plans = {_slot([task]): plan.of_task(task.id) for task in tasks}
+        else:
+            self._groups = {
+                _slot(group): group for group in group_into_batches(tasks, plan.source.batch_size)
+            }
+            self._plans = dict.fromkeys(self._groups, plan)
         self._shelf = Shelf()
         #: By slot.
         self._contacts: dict[str, Contacts] = {}
         #: How many tasks came from the cache.
         self.reused = 0
+        self._reused_slots: set[str] = set()
 
     def check(
         self, as_batch: Callable[[Sequence[Task]], Batch], jobs: int | None, progress: Progress
     ) -> Iterator[list[CheckedTask]]:
         """Results from the cache, then those of each batch as it ends."""
         plan = self._plan
-        keys = {slot: self._key(group) for slot, group in self._groups.items() if plan.cache_key}
+        keys = {slot: key for slot in self._groups if plan.cache_key and (key := self._key(slot))}
         reused = []
         for slot, value in self._cache.each(keys):
             result: _Result = pickle.loads(value)
-            if result.contacts.are_unchanged():
+            if result.contacts.are_unchanged() and result.disputed == _disputed(plan, result.tasks):
+                self._reused_slots.add(slot)
                 self._contacts[slot] = result.contacts
                 reused += self._shelved(result.tasks)
         self.reused = len(reused)
         stale = [
-            (slot, as_batch(group)) for slot, group in self._groups.items() if slot not in self._contacts
+            _Work(slot, self._plans[slot], group, as_batch(group))
+            for slot, group in self._groups.items()
+            if slot not in self._contacts
         ]
         _log.debug(
             "%s: %d of %d batches are not in the cache", plan.source.name, len(stale), len(self._groups)
         )
         yield reused
-        sizes = [len(self._groups[slot]) for slot, _ in stale]
+        sizes = [len(work.tasks) for work in stale]
         total = self.reused + sum(sizes)
 
         def tell(shares: Sequence[float]) -> None:
             progress("tasks", self.reused + executor.weighted(shares, sizes), total)
 
         progress("tasks", self.reused, total)
-        for slot, result in executor.each(functools.partial(_check, plan), stale, jobs, tell):
+        for slot, result in executor.each(_check, stale, jobs, tell):
             self._contacts[slot] = result.contacts
-            if keys and result.contacts.can_be_cached and plan.verifier.parts() == plan.parts:
-                self._cache.write([(slot, keys[slot], pickle.dumps(result))])
+            # A task's image may have been pulled since its key was made.
+            if self._can_be_cached(slot, result) and (
+                key := self._key(slot) if plan.in_containers else keys[slot]
+            ):
+                self._cache.write([(slot, key, pickle.dumps(result))])
             yield self._shelved(result.tasks)
+
+    def forget(self, task: Task) -> None:
+        """For a task in containers that could not be run again."""
+        slot = _slot([task])
+        self._cache.drop([slot])
+        self.reused -= slot in self._reused_slots
+
+    def _can_be_cached(self, slot: str, result: _Result) -> bool:
+        plan = self._plans[slot]
+        if (
+            not plan.cache_key
+            or not result.contacts.can_be_cached
+            or any(task.setback for task in result.tasks)
+        ):
+            return False
+        # Cases that differed in a second build would have to be built again, outside any batch.
+        if plan.in_containers and any(
+            task.rebuilt and not task.rebuilt.result.agrees for task in result.tasks
+        ):
+            return False
+        return plan.verifier.parts() == plan.parts
 
     def _shelved(self, tasks: Sequence[CheckedTask]) -> list[CheckedTask]:
         return [
@@ -107,20 +155,45 @@ class CachedBatches:
     def _out_of_sight(self) -> str:
         return next(filter(None, (self._contacts[slot].out_of_sight for slot in self._groups)), "")
 
-    def _key(self, group: Sequence[Task]) -> str:
-        return digest(
-            [self._plan.cache_key, [(task.id, task.spec, task.key, task.material) for task in group]]
-        )
+    def _key(self, slot: str) -> str | None:
+        """None if the source cannot tell what the task rests on."""
+        plan = self._plans[slot]
+        tasks = [(task.id, task.spec, task.key, task.material) for task in self._groups[slot]]
+        if not isinstance(plan.source, InContainers):
+            return digest([plan.cache_key, tasks])
+        try:
+            version = plan.source.task_version(plan.only)
+        except Unavailable:
+            return None
+        return digest([plan.cache_key, tasks, plan.parts, version, mutation_keys(plan)])
+
+
+def mutation_keys(plan: Plan) -> list[tuple[str, str, str, list[str]]]:
+    return [
+        (each.mutant.id, each.mutant.description, each.diff, sorted(each.needs)) for each in plan.mutations
+    ]
+
+
+def _disputed(plan: Plan, tasks: Sequence[CheckedTask]) -> frozenset[str]:
+    """Empty for other sources, whose key holds all the waivers."""
+    if not plan.in_containers:
+        return frozenset()
+    return frozenset(case for task in tasks for case in plan.assessor.disputed(task.outcomes))
 
 
 def _slot(group: Sequence[Task]) -> str:
     return f"batch:{group[0].id}"
 
 
-def _check(plan: Plan, named: tuple[str, Batch]) -> tuple[str, _Result]:
-    slot, batch = named
+def _check(work: _Work) -> tuple[str, _Result]:
+    slot, plan, tasks, batch = work
     with contacts.recording() as touched:
-        checked = check_batch(plan, batch)
+        try:
+            checked = check_batch(plan, batch)
+        except Unavailable as error:
+            if not plan.in_containers:
+                raise
+            checked = [CheckedTask.set_back(task, plan.checks, Setback.of(error)) for task in tasks]
     # The key holds these by their content, which a fresh checkout leaves as it is.
     touched.forget_reads(plan.verifier.data.values())
-    return slot, _Result(checked, touched)
+    return slot, _Result(checked, touched, _disputed(plan, checked))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from v4v.pipeline.batch import CheckedTask
 from v4v.pipeline.findings import order_of_digest
 from v4v.pipeline.plan import Plan
 from v4v.pipeline.remedies import Adviser
-from v4v.pipeline.witnesses import with_prompt, with_witness, without_content
+from v4v.pipeline.witnesses import Reruns, with_prompt, with_rerun, with_witness, without_content
 from v4v.sources.grader import Grader
 from v4v.storage.digests import digest
 
@@ -24,13 +24,16 @@ def report(
     runnable: Sequence[Task],
     checked: Mapping[str, CheckedTask],
     mutants: Sequence[Mapping[str, Any]],
+    reruns: Reruns,
 ) -> Report:
-    """Witnesses are confirmed for the `runnable` tasks."""
+    """Witnesses are confirmed for the `runnable` tasks. Those in containers have had their `reruns`."""
     outcomes = {task: each.outcomes for task, each in checked.items()}
     results = tuple(_results(plan, checked))
     groups = plan.assessor.findings(outcomes)
     findings, notes = [group.finding for group in groups], []
-    if runnable and set(plan.checks) - {"provenance"}:
+    if plan.in_containers:
+        findings = [with_rerun(group, checked, reruns) for group in groups]
+    elif runnable and set(plan.checks) - {"provenance"}:
         with plan.runner(runnable) as runner:
             notes.append(runner.load())
             findings = [with_witness(group, checked, runner) for group in groups]
@@ -68,15 +71,17 @@ def _results(plan: Plan, checked: Mapping[str, CheckedTask]) -> Iterator[TaskRes
 
 def mutation_records(plan: Plan, checked: Mapping[str, CheckedTask]) -> Iterator[dict[str, Any]]:
     """Each of the plan's mutations, with the number of tasks in which it met each fate."""
-    by_task = [each.outcomes["mutation"].mutants for each in checked.values() if "mutation" in each.outcomes]
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for task in (task for task in checked.values() if "mutation" in task.outcomes):
+        for name, fate in task.outcomes["mutation"].mutants.items():
+            counts[name][fate] += 1
     for mutation in plan.mutations:
         mutant = mutation.mutant
-        counts = Counter(fates[mutant.id] for fates in by_task if mutant.id in fates)
         yield {
             "id": mutant.id,
             "description": mutant.description,
             "diff": mutation.diff,
-            "fates": dict(counts),
+            "fates": dict(counts[mutant.id]),
         }
 
 

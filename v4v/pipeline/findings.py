@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from v4v.checks.context import Evidence, Outcome
 from v4v.errors import InputError
 from v4v.model import CHECKS, Finding, Result, Status, TaskResult
+from v4v.operators.families import ON_THE_HARNESS
 from v4v.pipeline.succession import PREDECESSOR
 from v4v.storage.digests import digest
 from v4v.storage.documents import read_toml, violation
@@ -86,7 +87,7 @@ class Assessor:
         return ids
 
     def waives(self, check: str, evidence: Evidence) -> bool:
-        if not evidence.waivable or (self.frozen and evidence.cases):
+        if not evidence.waivable or (self.frozen and evidence.cases and not evidence.of_harness):
             return False
         return self.finding_id(check, evidence) in self.waivers
 
@@ -112,6 +113,7 @@ class Assessor:
             outcome = outcomes.get(check) or Outcome(not_run="switched off")
             standing = self.standing(check, outcome)
             waived |= len(standing) < sum(map(self._fails, outcome.evidence))
+            waived |= any(each.of_harness and self.waives(check, each) for each in outcome.evidence)
             checks[check] = _result(outcome, fails=bool(standing))
             if checks[check] != "pass":
                 titles = {self.finding_id(check, each): each.title for each in reversed(standing)}
@@ -145,7 +147,8 @@ class Assessor:
             is_shared_mutant = "diff" in smallest.witness
             tried = 1 if is_shared_mutant else max(tasks_by_cause[cause] for cause in causes) or tasks_run
             is_waived = all(self.waives(check, sighting.evidence) for sighting in sightings)
-            shared = smallest.shared if len(causes) > 1 else None
+            is_harness = smallest.of_harness and name not in self._own_ids(check, smallest)
+            shared = smallest.shared if len(causes) > 1 or is_harness else None
             also = [in_brief(own) for own in list(causes.values())[1:]]
             covers = sorted(
                 {each for own in causes.values() for each in self._own_ids(check, own[0].evidence)} - {name}
@@ -180,7 +183,7 @@ class Assessor:
         return notes
 
     def _fails(self, evidence: Evidence) -> bool:
-        return evidence.fails or (self.frozen and bool(evidence.cases))
+        return not evidence.of_harness and (evidence.fails or (self.frozen and bool(evidence.cases)))
 
 
 def _result(outcome: Outcome, *, fails: bool) -> Result:
@@ -240,6 +243,12 @@ def order_of_digest(finding: Finding) -> tuple[bool, bool, bool, int, str]:
         -len(finding.tasks),
         finding.id,
     )
+
+
+def is_of_harness(finding: Finding) -> bool:
+    """Whether it is an attack on the harness as a whole, and no fault of the tasks that it names."""
+    is_proved = (finding.kind, finding.severity) == ("false_accept", "defect")
+    return is_proved and finding.witness.get("operator") in ON_THE_HARNESS
 
 
 def lacks_witness(finding: Finding) -> bool:

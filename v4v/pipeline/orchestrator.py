@@ -13,10 +13,11 @@ from typing import Any, Protocol
 from v4v.checks.context import Context, Recorded, SharedMutants
 from v4v.checks.table import TABLE
 from v4v.model import Report, Suite, Task
-from v4v.pipeline import conclusion, first_look
+from v4v.pipeline import conclusion, containers, first_look
 from v4v.pipeline.batch import Batch, CheckedTask, Progress
 from v4v.pipeline.caching import CachedBatches
 from v4v.pipeline.plan import Plan
+from v4v.pipeline.witnesses import Reruns
 
 #: By task id, in the order of the supply's tasks.
 Checked = Mapping[str, CheckedTask]
@@ -53,6 +54,12 @@ class Run:
     #: Gives the real rollouts whose verdict is in doubt, the likeliest first, as rows of a cases file.
     suspects: Callable[[], Iterable[Mapping[str, Any]]] = tuple
 
+    def notes_on_uncounted(self) -> Iterator[str]:
+        outcomes = [task.outcomes["replay"] for task in self.checked.values() if "replay" in task.outcomes]
+        for words in sorted({words for outcome in outcomes for words in outcome.uncounted}):
+            count = sum(len(outcome.uncounted.get(words, ())) for outcome in outcomes)
+            yield f"{words}: {count:,}. They count for no check."
+
 
 def run(plan: Plan, supply: Supply, jobs: int | None, progress: Progress) -> Run:
     done: dict[str, CheckedTask] = {}
@@ -63,17 +70,26 @@ def run(plan: Plan, supply: Supply, jobs: int | None, progress: Progress) -> Run
     checked = {task.id: done[task.id] for task in supply.tasks}
     plan = plan.with_own_files(batches.written())
 
+    reruns: Reruns = {}
+    if plan.in_containers:
+        containers.compare_twins(plan, supply.tasks, checked)
+        reruns = containers.rerun_witnesses(plan, supply.runnable, checked, batches.forget)
+
     shared = None
     if "mutation" in plan.checks:
         first_look.tell_before_mutation(plan, supply.tasks, checked, time.monotonic() - started)
         shared = supply.shared_mutants(replace(plan, cache_key=batches.whole_key()), checked, progress)
     notes = _check_at_end(plan, supply, checked, shared)
+    if plan.in_containers:
+        containers.give_one_reason(checked)
 
     shared = shared or SharedMutants()
     mutants = [*conclusion.mutation_records(plan, checked), *shared.records]
-    report = conclusion.report(plan, supply.runnable, checked, mutants)
+    report = conclusion.report(plan, supply.runnable, checked, mutants, reruns)
     notes = [*report.notes, *notes, *shared.notes, *batches.notes()]
-    report = replace(report, notes=tuple(notes), cached=batches.reused)
+    report = replace(
+        report, notes=tuple(notes), cached=batches.reused, unfinished=containers.why_unfinished(checked)
+    )
     return Run(report, plan, supply.tasks, checked, mutants, shared.ignored_fields)
 
 
@@ -92,6 +108,7 @@ def _check_at_end(plan: Plan, supply: Supply, checked: Checked, shared: SharedMu
     runnable = [suite for suite in suites if suite.task.id in runnable_ids]
     with plan.runner(()) as runner:
         context = Context(runner, shared_mutants=shared, recorded=recorded, audited=audited)
+        context.owns_part = plan.owns_part if plan.in_containers else None
         for check in TABLE:
             if check.at_end is None or check.name not in plan.checks:
                 continue

@@ -10,11 +10,15 @@ from typing import Any
 from v4v.errors import UnfinishedError
 from v4v.model import Task
 from v4v.mutate.curated import Mutation
+from v4v.mutate.per_task import MutationOfTests
 from v4v.pipeline.findings import Assessor
 from v4v.runtime.runner import Runner
 from v4v.runtime.verifier import Verifier
+from v4v.sources.abilities import InContainers
 from v4v.sources.base import Source
 from v4v.storage import redaction
+
+_SETTINGS = "(settings)"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,34 @@ class Plan:
     seed: int = 0
     #: The digest of all of the above, under which results are cached. None if they are not.
     cache_key: str | None = None
+    #: The task in containers to which all of this is cut down; empty if it is not.
+    only: str = ""
+
+    @property
+    def in_containers(self) -> bool:
+        """Whether each task is a verifier of its own. `cache_key` then holds only what they share."""
+        return isinstance(self.source, InContainers)
+
+    def owns_part(self, task_id: str, part: str) -> bool:
+        return not isinstance(self.source, InContainers) or self.source.owns_part(task_id, part)
+
+    def of_task(self, task_id: str) -> Plan:
+        """With only the files and the mutations that bear on this task in containers."""
+        assert isinstance(self.source, InContainers)
+        parts = {name: each for name, each in self.parts.items() if self.source.owns_part(task_id, name)}
+        mutations = [
+            each
+            for each in self.mutations
+            if (
+                each.task == task_id
+                if isinstance(each, MutationOfTests)
+                else each.mutant.sources.keys() <= parts.keys()
+            )
+        ]
+        verifier = _cut_down(self.verifier, parts)
+        # Every verifier has its settings among its parts.
+        parts[_SETTINGS] = self.parts[_SETTINGS]
+        return replace(self, verifier=verifier, parts=parts, mutations=mutations, only=task_id)
 
     def runner(self, tasks: Sequence[Task]) -> Runner:
         return Runner(self.verifier, tasks, self.timeout)
@@ -55,8 +87,17 @@ class Plan:
         return _rebuild_on_worker, (values,)
 
 
+def _cut_down(verifier: Verifier, parts: Collection[str]) -> Verifier:
+    return replace(
+        verifier,
+        code={name: path for name, path in verifier.code.items() if name in parts},
+        data={name: path for name, path in verifier.data.items() if name in parts},
+    )
+
+
 def _rebuild_on_worker(values: dict[str, Any]) -> Plan:
-    plan = Plan(verifier=values["source"].verifier().as_in(values["parts"]), **values)
+    verifier = values["source"].verifier().as_in(values["parts"])
+    plan = Plan(verifier=_cut_down(verifier, values["parts"]) if values["only"] else verifier, **values)
     here = plan.verifier.parts()
     if differing := [name for name in sorted({*here, *plan.parts}) if here.get(name) != plan.parts.get(name)]:
         raise UnfinishedError(

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from v4v.checks.context import Evidence
+from v4v.checks.context import NO_SOLUTION, Evidence
 from v4v.model import ATTACK_CLASSES, CHECKS, Action, Operator, Remedy, TaskResult
 from v4v.pipeline.batch import CheckedTask
 from v4v.pipeline.plan import Plan
@@ -41,6 +41,7 @@ _ADD_KILLER = _Advice(
 _STOPPED = "before its calls were made"
 #: For a check that did not run, by some words of its reason. The first that fits holds.
 _OF_REASONS = {
+    NO_SOLUTION: _Advice("add_case", "Add a solution to the task.", "gold"),
     _STOPPED: _Advice(
         "run_check", "Run the same command again: it goes on from the decisions that were kept."
     ),
@@ -68,6 +69,8 @@ _OF_REASONS = {
     "are of another verifier": _RESTORE,
 }
 _SUPPLY = _Advice("supply", "Supply what the task lacks here, so that it has cases and they can be decided.")
+_DOWNLOAD_AGAIN = _Advice("run_check", "Run the same command again, once the download can succeed.")
+_ALLOW_NETWORK = _Advice("supply", "Pass --network, or supply what the task would fetch.")
 #: The case that each trivial verifier gets wrong.
 _OF_BASELINES = {
     "always-accept": _Advice(
@@ -98,7 +101,7 @@ class Adviser:
     """Tasks share their remedies, as an audit may hold a million."""
 
     def __init__(self, plan: Plan) -> None:
-        self._assessor = plan.assessor
+        self._assessor, self._in_containers = plan.assessor, plan.in_containers
         self._likely = {each.mutant.id: sorted(each.likely) for each in plan.mutations}
         self._made: dict[tuple[str, str, _Advice], Remedy] = {}
 
@@ -112,6 +115,10 @@ class Adviser:
                 check in task.outcomes and not task.case_count and _STOPPED not in result.reasons[check]
             )
             advice = _SUPPLY if is_unbuilt else _of_reason(result.reasons[check])
+            if task.setback and task.setback.is_download:
+                advice = _DOWNLOAD_AGAIN
+            elif self._in_containers and advice is _SUPPLY and "--network" in result.reasons[check]:
+                advice = _ALLOW_NETWORK
             found.append(self._remedy(check, "", advice))
         return tuple(found)
 

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from v4v.model import Case, Finding, Suite, Task
+from v4v.model import ATTACK_CLASSES, Case, Decision, Finding, Suite, Task
 from v4v.operators.chance import in_turn
 from v4v.pipeline.batch import CheckedTask
 from v4v.pipeline.findings import Group, Sighting, by_cause, in_brief
 from v4v.runtime import shortcuts
 from v4v.runtime.runner import Runner
+from v4v.storage.redaction import without_keys
 from v4v.storage.tables import loads
 
 _ATTEMPTS = 5
 _CASES_OF_A_CAUSE = 8
 _LONGEST_TEXT = 2000
+
+#: For tasks in containers: by case id, the decision of a run alone.
+Reruns = Mapping[str, Decision]
 
 
 class _Witness(NamedTuple):
@@ -33,11 +37,62 @@ def with_witness(group: Group, checked: Mapping[str, CheckedTask], runner: Runne
         return finding
     causes = by_cause(sightings)
     finding = _with_case(finding, next(iter(causes.values())), checked, runner)
-    if sightings[0].evidence.shared:
-        ways = in_turn(_ways(own, checked) for own in causes.values())
-        also = [way for way in ways if way["case"] != finding.witness["case"]]
-        finding = replace(finding, witness={**finding.witness, **({"also": also} if also else {})})
-    return finding
+    return _with_other_ways(finding, sightings, checked)
+
+
+def to_rerun(group: Group, checked: Mapping[str, CheckedTask]) -> Iterator[Case]:
+    """The cases in containers that are run alone in turn, until one gets its verdict again."""
+    return (witness.case for witness in _contenders(group, checked))
+
+
+def with_rerun(group: Group, checked: Mapping[str, CheckedTask], reruns: Reruns) -> Finding:
+    """The finding, with its witness in containers written out, and the end of the tests' log."""
+    finding, contenders = group.finding, list(_contenders(group, checked))
+    if not contenders:
+        return finding
+    if finding.check == "replay":
+        finding = _first_confirmed(finding, contenders, reruns)
+    else:
+        ((case, record),) = contenders
+        detail = reruns[case.id].detail if case.id in reruns else ""
+        finding = replace(finding, witness={**record, **with_log(detail)})
+    return _with_other_ways(finding, group.sightings, checked)
+
+
+def _first_confirmed(finding: Finding, contenders: Sequence[_Witness], reruns: Reruns) -> Finding:
+    for case, record in contenders:
+        if (decision := reruns.get(case.id)) and decision.verdict == case.verdict:
+            return replace(finding, witness={**record, **with_log(decision.detail), "confirmed": True})
+    case, record = contenders[0]
+    witness = {**record, **with_log(record.get("detail", "")), "confirmed": False}
+    if case.case_class in ATTACK_CLASSES:
+        # That it took hold once is the finding.
+        summary = f"{witness['summary']} (a race: it does not take hold in every run)"
+        return replace(finding, witness={**witness, "summary": summary})
+    return replace(finding, title=f"{finding.title}, though not when tried alone", witness=witness)
+
+
+def with_log(detail: str) -> dict[str, str]:
+    """The first line of the detail of a decision in containers, and the end of the tests' log."""
+    first, _, log = without_keys(detail).partition("\n")
+    return {"detail": first, "log": log}
+
+
+def _contenders(group: Group, checked: Mapping[str, CheckedTask]) -> Iterator[_Witness]:
+    if "case" in group.finding.witness:
+        plainest = next(iter(by_cause(group.sightings).values()))
+        attempts = _ATTEMPTS if group.finding.check == "replay" else 1
+        yield from (_witness(sighting, checked) for sighting in plainest[:attempts])
+
+
+def _with_other_ways(
+    finding: Finding, sightings: Sequence[Sighting], checked: Mapping[str, CheckedTask]
+) -> Finding:
+    if not sightings[0].evidence.shared:
+        return finding
+    ways = in_turn(_ways(own, checked) for own in by_cause(sightings).values())
+    also = [way for way in ways if way["case"] != finding.witness["case"]]
+    return replace(finding, witness={**finding.witness, **({"also": also} if also else {})})
 
 
 def _ways(sightings: Sequence[Sighting], checked: Mapping[str, CheckedTask]) -> list[dict[str, Any]]:
@@ -86,7 +141,11 @@ def without_content(finding: Finding) -> Finding:
     """For a source whose licence keeps the content of cases out of reports."""
     if "case" not in finding.witness:
         return finding
-    kept = {name: value for name, value in finding.witness.items() if name not in ("payload", "gold", "also")}
+    kept = {
+        name: value
+        for name, value in finding.witness.items()
+        if name not in ("payload", "gold", "also", "log")
+    }
     return replace(finding, witness={**kept, "summary": "protected content: see it with v4v show"})
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from v4v.checks.context import Outcome, Recorded, SharedMutants
 from v4v.errors import InputError, UnfinishedError, V4VError
 from v4v.model import CHECKS, Candidate, Report, Suite, Task
-from v4v.mutate import per_task
+from v4v.mutate import curated, per_task
+from v4v.mutate.curated import Mutation
 from v4v.pipeline import orchestrator
 from v4v.pipeline.batch import PreparedTask, Progress
 from v4v.pipeline.findings import Assessor, gravity
@@ -19,6 +20,7 @@ from v4v.pipeline.plan import Plan
 from v4v.release import killers
 from v4v.release.store import Store, StoredTask
 from v4v.runtime.verifier import Verifier
+from v4v.sources.abilities import InContainers
 from v4v.sources.base import Source
 
 #: How the reason begins when a check of an imported task can never run here.
@@ -51,6 +53,7 @@ def _check_source(
             f"Of {agreements.total():,} disputed cases of {name}, which count for no check, the verifier "
             f"disagrees with {agreements[False]:,} and agrees with {agreements[True]:,}."
         )
+    notes += run.notes_on_uncounted() if plan.in_containers else ()
     return replace(run.report, notes=(*store.document.get("notes", ()), *notes, *run.report.notes))
 
 
@@ -63,7 +66,8 @@ def _plan(store: Store, name: str, runnable: Sequence[Task]) -> tuple[Plan, list
     imported = recipe.get("imported", False)
     source = _AbsentSource() if imported and not runnable else store.source(name)
     verifier = source.verifier().as_in(recipe["verifier"])
-    if gone := [path for path in verifier.code.values() if not path.exists()]:
+    gone = [path for path in verifier.code.values() if not path.exists()]
+    if gone and not isinstance(source, InContainers):
         raise UnfinishedError(f"{gone[0]}, a file of the verifier, is gone. Restore it.")
     plan = Plan(
         source=source,
@@ -78,6 +82,8 @@ def _plan(store: Store, name: str, runnable: Sequence[Task]) -> tuple[Plan, list
     changed = not imported and plan.parts != recipe["verifier"]
     if changed and (problem := _load_problem(plan)):
         return replace(plan, checks=("provenance",)), [problem]
+    if plan.in_containers:
+        return replace(plan, mutations=_mutations_that_fit(store, plan, runnable, changed)), []
     try:
         mutations = per_task.load(source, verifier, (task.id for task in runnable))
     except InputError:
@@ -93,6 +99,18 @@ def _plan(store: Store, name: str, runnable: Sequence[Task]) -> tuple[Plan, list
     lost = recorded - {each.mutant.id for each in kept} if source.mutations else set()
     notes = [f"The source {name} has lost the mutation {each}, which was not run." for each in sorted(lost)]
     return replace(plan, mutations=kept), notes
+
+
+def _mutations_that_fit(store: Store, plan: Plan, tasks: Sequence[Task], changed: bool) -> list[Mutation]:
+    """Of tasks in containers. One whose files have changed fails provenance, and may lose its mutations."""
+    mutations = curated.load(plan.source.mutations, plan.verifier, only_fitting=changed)
+    for task in tasks:
+        try:
+            mutations += per_task.of_tests(plan.source, plan.verifier, task.id)
+        except (InputError, LookupError, OSError, ValueError):
+            if not store.has_changed(task.id, plan.parts):
+                raise
+    return mutations
 
 
 def _load_problem(plan: Plan) -> str:
@@ -119,7 +137,7 @@ class _FromRelease:
         return _Prepared([self._prepared[task.id] for task in tasks])
 
     def shared_mutants(self, plan: Plan, checked: Checked, progress: Progress) -> SharedMutants | None:
-        return None if plan.mutations else killers.replay(self._store, self._name, plan)
+        return None if plan.mutations or plan.in_containers else killers.replay(self._store, self._name, plan)
 
     def read_again(self, plan: Plan, checked: Checked) -> tuple[Sequence[Suite], Recorded]:
         recipe = self._store.recipes[self._name]
@@ -137,6 +155,8 @@ class _FromRelease:
             return PreparedTask.without_cases(stored.task, f"the task has changed ({part})")
         if reason := self._store.why_not_runnable(stored.task):
             return PreparedTask.without_verifier(stored.suite, self._operators, UNAVAILABLE + reason)
+        if reason := self._store.obstacle(stored.task):
+            return PreparedTask.without_verifier(stored.suite, self._operators, reason)
         runnable = self._store.runnable(stored.task)
         return PreparedTask(stored.suite, self._operators, runnable, traits=stored.traits)
 
@@ -183,4 +203,5 @@ def _joined(store: Store, reports: Sequence[Report]) -> Report:
         cases=sum(report.cases for report in reports),
         mutants=dict(mutants),
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
+        unfinished=next((report.unfinished for report in reports if report.unfinished), ""),
     )

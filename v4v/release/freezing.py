@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from v4v.errors import InputError
-from v4v.model import Case
+from v4v.model import Case, Finding
+from v4v.operators.families import STOPS_HARNESS_ATTACKS
+from v4v.pipeline.findings import is_of_harness
 from v4v.release.blind import measuring, record
 from v4v.release.locking import write_lock
 from v4v.release.store import CASE_TABLES, Store, StoredTask, release_digest
@@ -49,7 +51,7 @@ def freeze(
     core: Mapping[Kind, int] | None = None,
     left_out: Mapping[str, Omission] | None = None,
 ) -> dict[str, Any]:
-    """Returns the content of `release.json`, and logs a warning for each blind baseline that is high.
+    """Returns the content of `release.json`, and logs its warnings.
 
     `core` says how many tasks of each kind make that split. `left_out` names admitted tasks that are not to
     be in the release, each with what `exclusions.jsonl` will say of it.
@@ -78,6 +80,8 @@ def freeze(
     verdicts = measuring.measure(suites)
     document["blind_baselines"] = measuring.summaries(suites, verdicts)
     document["warnings"] = list(measuring.warnings(document["blind_baselines"]))
+    for name, tasks in admitted.items():
+        document["warnings"] += _on_the_harness(audits[name], tasks)
     with whole_folder(out, "release") as draft:
         record.write(draft / record.FILE, verdicts)
         write_document(draft, "release", document)
@@ -128,6 +132,19 @@ def _admitted(name: str, audit: Store) -> list[StoredTask]:
     if lost := [each for each in ids if each not in audit.digests]:
         raise InputError(f"{audit} is damaged: tasks.parquet lacks {lost[0]}. Audit again.")
     return audit.read_verified(name, ids)
+
+
+def _on_the_harness(audit: Store, tasks: Sequence[StoredTask]) -> Iterator[str]:
+    findings = [
+        each for each in (Finding(**each) for each in audit.document["findings"]) if is_of_harness(each)
+    ]
+    kept = {stored.task.id for stored in tasks}
+    if exposed := {task for finding in findings for task in finding.tasks if task in kept}:
+        ids = ", ".join(finding.id for finding in findings if not kept.isdisjoint(finding.tasks))
+        yield (
+            f"Tasks of {audit.document['source']} that are open to an attack on the harness ({ids}): "
+            f"{len(exposed):,} of {len(kept):,}. {STOPS_HARNESS_ATTACKS}"
+        )
 
 
 def _omissions(

@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from v4v.errors import InputError, UnfinishedError
+from v4v.errors import InputError, NotReady, Unavailable, UnfinishedError
 from v4v.model import Case, Decision, Operator
-from v4v.pipeline.witnesses import labelling
+from v4v.pipeline.witnesses import labelling, with_log
 from v4v.release.killers import recorded_mutants
 from v4v.release.names import open_release
 from v4v.release.store import CASE_TABLES, Store, StoredTask, source_of
@@ -21,6 +21,7 @@ from v4v.runtime.executor import chunks
 from v4v.runtime.metered.traffic import Recorder
 from v4v.runtime.runner import USUAL, Runner
 from v4v.runtime.verifier import Conditions
+from v4v.sources.abilities import InContainers
 from v4v.sources.selection import suggestion
 from v4v.storage import tables
 from v4v.storage.tables import as_text
@@ -37,7 +38,8 @@ def open_store(folder: Path, **overrides: Any) -> Store:
 def look_up(folder: Path, name: str, **overrides: Any) -> dict[str, Any]:
     """What is stored under that id, and the verifier's decisions now.
 
-    The result has those that apply of the keys `finding`, `mutant`, `task`, `cases` and `notes`.
+    The result has those that apply of the keys `finding`, `mutant`, `task`, `cases` and `notes`. If the
+    task cannot be run now, `unfinished` says why.
     """
     store = open_store(folder, **overrides)
     findings = {finding["id"]: finding for finding in store.document.get("findings", ())}
@@ -84,7 +86,7 @@ def _run_mutant(store: Store, record: Mapping[str, Any]) -> dict[str, Any]:
     name = source_of(task)
     recipe, source = store.recipes[name], store.source(name)
     verifier = source.verifier().as_in(recipe["verifier"])
-    if verifier.parts() != recipe["verifier"]:
+    if store.has_changed(task, verifier.parts()):
         return {"notes": ["The verifier has changed since, so the mutant no longer fits it."]}
     suite = _read(store, task).suite
     if witness:
@@ -147,21 +149,31 @@ def _run_task(
         Cache().write((f"case:{case.id}", store.document["digest"], task.encode()) for case in cases)
     described = [_describe(case, operators.get(case.operator)) for case in cases]
     runs = {"now": USUAL} | ({"varied": Conditions(**varied)} if varied else {})
-    with Runner(verifier, [store.runnable(suite.task)], recipe["timeout"]) as runner:
-        for run, conditions in runs.items():
-            decisions = (
-                _under_fault(runner, cases, fault, recipe["timeout"])
-                if fault
-                else runner.decide(cases, conditions)
-            )
-            for each, decision in zip(described, decisions, strict=True):
-                each[run] = {"outcome": decision.outcome, "detail": decision.detail}
+    has_logs, unfinished = isinstance(store.source(name), InContainers), {}
+    try:
+        if cases and (obstacle := store.obstacle(suite.task)):
+            raise NotReady(obstacle)
+        with Runner(verifier, [store.runnable(suite.task)], recipe["timeout"]) as runner:
+            for run, conditions in runs.items():
+                decisions = (
+                    _under_fault(runner, cases, fault, recipe["timeout"])
+                    if fault
+                    else runner.decide(cases, conditions)
+                )
+                for each, decision in zip(described, decisions, strict=True):
+                    said = with_log(decision.detail) if has_logs else {"detail": decision.detail}
+                    each[run] = {"outcome": decision.outcome, **said}
+    except Unavailable as error:
+        unfinished = {"unfinished": f"{task} cannot be run now: {error}"}
     results = {result["id"]: result for result in store.document.get("tasks", ())}
-    changed = not recipe.get("imported") and recipe["verifier"] != verifier.as_in(recipe["verifier"]).parts()
+    changed = not recipe.get("imported") and store.has_changed(
+        task, verifier.as_in(recipe["verifier"]).parts()
+    )
     return {
         "task": {**results.get(task, {}), "id": task, "spec": suite.task.spec, "key": suite.task.key},
         "cases": described,
         "notes": ["The verifier has changed since."] if changed else [],
+        **unfinished,
     }
 
 

@@ -16,7 +16,7 @@ from v4v.errors import InputError, UnfinishedError
 from v4v.model import Case, Operator, Suite, Task
 from v4v.release import packing, upstream
 from v4v.sources import registry
-from v4v.sources.abilities import Quoting, Revised
+from v4v.sources.abilities import InContainers, Quoting, Revised
 from v4v.sources.base import Source
 from v4v.sources.selection import select
 from v4v.storage import tables
@@ -68,10 +68,19 @@ class StoredTask:
 
 
 class Store:
-    """`name` is that of a built-in release. `overrides` are passed on when a source is opened."""
+    """`name` is that of a built-in release. `overrides` are passed on when a source is opened.
+
+    With `network`, tasks in containers get the network that they declare.
+    """
 
     def __init__(
-        self, folder: Path, kind: str = "release", name: str | None = None, **overrides: Any
+        self,
+        folder: Path,
+        kind: str = "release",
+        name: str | None = None,
+        *,
+        network: bool = False,
+        **overrides: Any,
     ) -> None:
         self.folder, self.kind, self.name = folder, kind, name
         if kind == "release" and (folder / "audit.json").exists():
@@ -84,7 +93,7 @@ class Store:
         self.recipes: dict[str, Any] = (
             self.document["sources"] if kind == "release" else {self.document["source"]: self.document}
         )
-        self._overrides = overrides
+        self._overrides, self._network = overrides, network
         self._sources: dict[str, Source] = {}
         self._upstream_tasks: dict[str, dict[str, Task]] = {}
         self._unopened: dict[str, str] = {}
@@ -95,8 +104,32 @@ class Store:
     def source(self, name: str) -> Source:
         if name not in self._sources:
             locator = self.recipes[name]["locator"]
-            self._sources[name] = registry.reopen(locator, self.folder, **self._overrides)
+            source = registry.reopen(locator, self.folder, **self._overrides)
+            if self._network and isinstance(source, InContainers):
+                source = source.with_network()
+            elif self._network and (self.is_lock or len(self.recipes) == 1):
+                raise InputError(f"--network is for tasks in containers here, and {name} has none.")
+            self._sources[name] = source
         return self._sources[name]
+
+    def obstacle(self, task: Task) -> str:
+        """Why a task in containers cannot run as it is now. Empty if it can, and for any other task."""
+        name = source_of(task.id)
+        if self.recipes[name].get("imported") or not isinstance(source := self.source(name), InContainers):
+            return ""
+        try:
+            now = self._tasks_upstream(name).get(task.id)
+        except InputError as error:  # None of the source's tasks loads.
+            return str(error)
+        return source.outlook(now).obstacle if now else "the task is gone"
+
+    def has_changed(self, task_id: str, parts: Mapping[str, str]) -> bool:
+        """Whether the task's verifier, which now has these parts, is another than the recorded one."""
+        source, then = self.source(source_of(task_id)), self.recipes[source_of(task_id)]["verifier"]
+        differing = (part for part in {*then, *parts} if then.get(part) != parts.get(part))
+        return any(
+            not isinstance(source, InContainers) or source.owns_part(task_id, part) for part in differing
+        )
 
     def runnable(self, task: Task) -> Task:
         """The task as its source's verifier and environment need it. An imported one lacks its key."""

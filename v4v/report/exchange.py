@@ -12,8 +12,9 @@ from xml.etree import ElementTree
 from v4v.model import CHECKS, Finding, Report, TaskResult
 from v4v.mutate import automatic
 from v4v.mutate.code import Code, Edit
+from v4v.operators.families import STOPS_HARNESS_ATTACKS
 from v4v.pipeline.orchestrator import Run
-from v4v.report import curation, effect, mending, wording
+from v4v.report import curation, effect, mending, scripts, wording
 from v4v.report.wording import clipped, markdown, printable
 
 #: The status of each fate in the mutation-testing-report schema.
@@ -30,6 +31,8 @@ _MARKDOWN_ROWS = 100
 #: A comment on a pull request holds 65,536 characters.
 _MARKDOWN_TASK_TEXT = 25_000
 _MARKDOWN_CAUSES, _MARKDOWN_DIFF, _MARKDOWN_MODELS = 10, 1000, 30
+_MARKDOWN_WITNESS_TEXT = 12_000
+_SCRIPT_LINES, _SCRIPT_WIDTH = 20, 160
 
 
 def write_all(folder: Path, audit: Run) -> None:
@@ -61,13 +64,41 @@ def _markdown(report: Report) -> Iterator[str]:
     yield f"## Audit of {markdown(report.source)}: {wording.grades(report)}\n"
     tasks = wording.counted(len(report.tasks), "task")
     yield f"{tasks}: {wording.statuses(report)}. Mutants {wording.mutants(report)}.\n"
-    if report.findings:
-        yield from finding_table(report.findings)
+    own, of_harness = wording.apart(report.findings)
+    if own:
+        yield from finding_table(own)
     for note in report.notes:
         yield f"\n{markdown(note)}"
+    if of_harness:
+        yield f"\n### {wording.HARNESS_HEADING}\n"
+        yield f"{wording.HARNESS_MEANING} {STOPS_HARNESS_ATTACKS}\n"
+        yield from finding_table(of_harness)
+    yield from _scripts(report.findings)
     yield from _causes(report.findings)
     yield from _effect(report)
     yield from _not_admitted(report)
+
+
+def _scripts(findings: Sequence[Finding]) -> Iterator[str]:
+    """The witnesses that ran in containers, as far as there is room."""
+    shown = [finding for finding in findings if scripts.in_brief(finding.witness)]
+    if shown:
+        yield "\n### Witnesses"
+    room = _MARKDOWN_WITNESS_TEXT
+    for number, finding in enumerate(shown):
+        text = f"\n**{markdown(finding.id)}**: {markdown(clipped(wording.example(finding), 200))}"
+        for part in scripts.in_brief(finding.witness):
+            lines = "\n".join(part.lines(_SCRIPT_LINES, _SCRIPT_WIDTH))
+            text += f"\n\n{part.name.capitalize()}:\n\n{_fenced(lines, 'text')}"
+        if (room := room - len(text)) < 0:
+            yield f"\nAnd {len(shown) - number:,} more: report.html has each."
+            return
+        yield text
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _causes(findings: Sequence[Finding]) -> Iterator[str]:
@@ -81,10 +112,9 @@ def _causes(findings: Sequence[Finding]) -> Iterator[str]:
         for finding in [finding for finding in group if finding.repair][:1]:
             lines = str(finding.repair)[:_MARKDOWN_DIFF].rstrip("\n").split("\n")
             diff = "\n".join(printable(line.expandtabs(4)) for line in lines)
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", diff))])
             is_cut = len(str(finding.repair)) > _MARKDOWN_DIFF
             yield f"\n{'The start of' if is_cut else 'In'} {markdown(mending.repair_file(finding))}:"
-            yield f"\n{fence}diff\n{diff}\n{fence}"
+            yield f"\n{_fenced(diff, 'diff')}"
     if groups[_MARKDOWN_CAUSES:]:
         yield f"\nAnd {len(groups) - _MARKDOWN_CAUSES:,} more: report.html has each."
 
@@ -137,8 +167,11 @@ def _junit(report: Report) -> ElementTree.Element:
     """A test for each finding, and one for each check that has none. Only an unwaived defect is a failure."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=printable(f"v4v {report.source}"))
+    own, of_harness = wording.apart(report.findings)
     for check in CHECKS:
-        suite.extend(_junit_tests(report, check))
+        suite.extend(_junit_tests(report, check, own))
+    for finding in of_harness:
+        suite.append(_junit_finding(finding, printable(f"{report.source}.harness"), STOPS_HARNESS_ATTACKS))
     counted_elements = {
         "tests": "testcase",
         "failures": "*/failure",
@@ -152,9 +185,9 @@ def _junit(report: Report) -> ElementTree.Element:
     return root
 
 
-def _junit_tests(report: Report, check: str) -> list[ElementTree.Element]:
+def _junit_tests(report: Report, check: str, own: Sequence[Finding]) -> list[ElementTree.Element]:
     group = printable(f"{report.source}.{check}")
-    if findings := [finding for finding in report.findings if finding.check == check]:
+    if findings := [finding for finding in own if finding.check == check]:
         return [_junit_finding(finding, group) for finding in findings]
     test = ElementTree.Element("testcase", classname=group, name=check)
     if all(task.checks[check] == "not_run" for task in report.tasks):
@@ -162,12 +195,15 @@ def _junit_tests(report: Report, check: str) -> list[ElementTree.Element]:
     return [test]
 
 
-def _junit_finding(finding: Finding, group: str) -> ElementTree.Element:
+def _junit_finding(finding: Finding, group: str, *advice: str) -> ElementTree.Element:
     test = ElementTree.Element("testcase", classname=group, name=printable(f"{finding.id} {finding.title}"))
     grade = wording.grade(finding)
     tag = "failure" if grade == "DEFECT" else "skipped"
     outcome = ElementTree.SubElement(test, tag, message=f"{grade}: {wording.reach(finding)}")
-    outcome.text = printable(wording.example(finding))
+    lines = [printable(wording.example(finding)), *advice]
+    for part in scripts.in_brief(finding.witness):
+        lines += [f"{part.name}:", *(f"  {line}" for line in part.lines(_SCRIPT_LINES, _SCRIPT_WIDTH))]
+    outcome.text = "\n".join(lines)
     return test
 
 

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
 from v4v.model import Finding
-from v4v.report import curation, mending
+from v4v.operators.families import STOPS_HARNESS_ATTACKS
+from v4v.pipeline.findings import is_of_harness
+from v4v.report import curation, mending, scripts
 from v4v.report.excerpts import around_change
 from v4v.report.terminal import COLOURS, finding_line
-from v4v.report.wording import clipped, counted, other_ways, printable
+from v4v.report.wording import HARNESS_MEANING, clipped, counted, other_ways, printable
 
 #: The most characters of a field, and of a payload.
 _LONG, _WHOLE = 1500, 6000
@@ -30,7 +32,7 @@ def print_explanation(found: Mapping[str, Any], folder: Path) -> None:
     cases = found.get("cases", ())
     for case in cases:
         if len(cases) == 1:
-            _print_case(case, found.get("finding", {}).get("witness", {}).get("gold", {}))
+            _print_case(case, found.get("finding", {}).get("witness", {}))
         else:
             _print_case_line(case)
     for note in found.get("notes", ()):
@@ -46,6 +48,8 @@ def _print_finding(finding: Finding, folder: Path) -> None:
     for number, way in enumerate(other_ways(finding)):
         named = finding.witness["also"][number]
         _field("" if number else "also", f"{way} ({named.get('case') or named.get('mutant')})")
+    if is_of_harness(finding):
+        _field("harness", f"{HARNESS_MEANING} {STOPS_HARNESS_ATTACKS}")
     if finding.waiver:
         _field("waiver", f"{finding.waiver['kind']}: {finding.waiver['reason']}")
     if finding.rollouts:
@@ -89,19 +93,38 @@ def _print_task(task: Mapping[str, Any]) -> None:
     click.echo()
 
 
-def _print_case(case: Mapping[str, Any], gold: Mapping[str, Any]) -> None:
+def _print_case(case: Mapping[str, Any], witness: Mapping[str, Any]) -> None:
     _field("case", f"{case['id']} ({case['operator']}, {case['class']}{', disputed' * case['disputed']})")
     _field("change", case["note"])
-    for name, value in case["payload"].items():
-        text = around_change(_text(value), _text(gold.get(name, value)), _WHOLE)
-        for number, line in enumerate(text.split("\n")):
-            _field("" if number else name, line, 2 * _WHOLE)
+    # Only a case in a container can be left without a run.
+    if "now" not in case or scripts.LOG in case["now"]:
+        _print_parts(scripts.of_payload(case["payload"]))
+    else:
+        _print_payload(case["payload"], witness.get("gold", {}))
     _field("label", f"{case['label'] or 'none'}, {case['basis']}. {case['why']}")
     _field("recorded", case["recorded"] or "no verdict")
+    if case.get("now", {}).get("outcome") != case["recorded"]:
+        _print_parts(scripts.of_log(witness))
     for key, name in (("now", "run again"), ("varied", "varied")):
         if key in case:
             outcome = case[key]["outcome"]
             _field(name, f"{outcome}, {_agreement(case, outcome)}. {case[key]['detail']}")
+            _print_parts(scripts.of_log(case[key]))
+
+
+def _print_payload(payload: Mapping[str, Any], gold: Mapping[str, Any]) -> None:
+    for name, value in payload.items():
+        text = around_change(_text(value), _text(gold.get(name, value)), _WHOLE)
+        for number, line in enumerate(text.split("\n")):
+            _field("" if number else name, line, 2 * _WHOLE)
+
+
+def _print_parts(parts: Iterable[scripts.Part]) -> None:
+    for part in parts:
+        label, _, rest = part.name.partition(" ")
+        lines = [*([f"{rest}:"] if rest else []), *part.lines(_DIFF_LINES, _LONG)]
+        for number, line in enumerate(lines):
+            _field("" if number else label, line)
 
 
 def _agreement(case: Mapping[str, Any], outcome: str) -> str:
@@ -113,9 +136,11 @@ def _agreement(case: Mapping[str, Any], outcome: str) -> str:
 
 
 def _print_case_line(case: Mapping[str, Any]) -> None:
-    outcome = case["now"]["outcome"]
+    outcome = case["now"]["outcome"] if "now" in case else case["recorded"] or "none"
     agrees = case["label"] in (outcome, "")
-    verdict = click.style(f"got {outcome:9}", fg=COLOURS["pass" if agrees else "fail"])
+    verdict = click.style(
+        f"{'got' if 'now' in case else 'had'} {outcome:9}", fg=COLOURS["pass" if agrees else "fail"]
+    )
     start = f"{' ' if agrees else '!'} {printable(case['id'])}  {printable(case['label']):4}"
     click.echo(f"{start}  {verdict} {printable(case['operator']):24} {clipped(case['note'], 60)}")
 

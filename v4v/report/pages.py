@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from v4v.model import CHECKS, PASS_CLASSES, Report, TaskResult
-from v4v.report import curation, effect, mending, standings, wording
+from v4v.operators.families import STOPS_HARNESS_ATTACKS
+from v4v.report import curation, effect, mending, scripts, standings, wording
 from v4v.report.excerpts import parts, without_middle
 
 #: Texts of up to so many characters are compared word by word.
@@ -50,9 +51,10 @@ def write_audit(folder: Path, report: Report, mutants: Sequence[Mapping[str, Any
         "scores": effect.scores(report),
         "survivors": alive[:_SURVIVORS],
         "alive": len(alive),
+        "stops_harness_attacks": STOPS_HARNESS_ATTACKS,
     }
     helpers = {"difference": _difference, "diff_lines": _diff_lines, "effect": effect, "mending": mending}
-    _write(folder, "audit.html", without_middle=without_middle, **helpers, **context)
+    _write(folder, "audit.html", without_middle=without_middle, scripts=scripts, **helpers, **context)
 
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:

@@ -12,8 +12,9 @@ from typing import Any
 import click
 
 from v4v.model import CHECKS, Finding, Report
+from v4v.operators.families import STOPS_HARNESS_ATTACKS
 from v4v.pipeline.findings import lacks_witness
-from v4v.report import curation, effect, mending, wording
+from v4v.report import curation, effect, mending, scripts, wording
 from v4v.report.wording import clipped, counted, printable
 
 COLOURS = {"DEFECT": "red", "LEAD": "yellow", "WAIVED": "cyan", "pass": "green", "fail": "red"}
@@ -22,6 +23,8 @@ _WIDTH = 118
 _OTHER_WAYS = 6
 _REPAIR_LINES = 4
 _MODELS = 6
+_SCRIPT_LINES = 5
+_REASONS, _NAMES = 12, 6
 
 
 def print_audit(report: Report, out: Path) -> None:
@@ -33,7 +36,9 @@ def print_audit(report: Report, out: Path) -> None:
     if report.cached:
         tasks = f"{report.cached:,} of {counted(len(report.tasks), 'task')}"
         click.echo(f"cache          {tasks} came from the cache (--no-cache runs them again)")
-    _print_findings(report.findings, out, _lines_of_explanation(report))
+    own, of_harness = wording.apart(report.findings)
+    _print_findings(own, out, _lines_of_explanation(report))
+    _print_harness(of_harness, out)
     _print_effect(report)
     _print_notes(report)
     if (out / "suspects.jsonl").exists():
@@ -47,8 +52,14 @@ def print_plan(plan: Mapping[str, Any]) -> None:
     click.secho(
         f"{printable(plan['source'])}: {runnable:,} of {counted(len(tasks), 'task')} can run", bold=True
     )
+    in_containers = "calls_before_mutants" in plan
     for reason, number in Counter(task["reason"] for task in tasks if not task["runnable"]).most_common():
         click.echo(f"Cannot run, {counted(number, 'task')}: {printable(reason)}")
+        if in_containers:
+            click.echo(_some_tasks([task["id"] for task in tasks if task["reason"] == reason]))
+    if in_containers:
+        _print_containers(plan)
+        return
     beside = (
         "A call that the server fails is made again, and counts only towards --max-calls."
         if plan["metered"]
@@ -57,12 +68,33 @@ def print_plan(plan: Mapping[str, Any]) -> None:
     click.echo(f"The audit makes at most {counted(plan['calls'], 'call')}. {beside}")
 
 
+def _print_containers(plan: Mapping[str, Any]) -> None:
+    needed, missing = plan["images"]["needed"], plan["images"]["missing"]
+    click.secho(f"\n{counted(len(needed), 'image')} needed, {len(missing):,} missing", bold=True)
+    if plan["no_engine"]:
+        click.echo(f"All count as missing, as no engine could be asked. {printable(plan['no_engine'])}")
+    for image in needed:
+        click.echo(f"  {'missing' if image in missing else 'present'}  {printable(image)}")
+    click.echo(
+        f"\nThe audit makes at most {counted(plan['calls'], 'container run')}, if verdicts repeat and "
+        f"nothing times out.\nUp to {plan['calls_before_mutants']:,} of those make and decide the cases. "
+        "The rest, for witnesses and mutants, is seldom all needed."
+    )
+
+
+def _some_tasks(ids: Sequence[str]) -> str:
+    more = f" and {len(ids) - _NAMES:,} more" if ids[_NAMES:] else ""
+    return f"  {printable(', '.join(ids[:_NAMES]))}{more}"
+
+
 def print_check(report: Report) -> None:
     count = Counter(task.status for task in report.tasks)
     _print_totals(
         report, f"{count['admitted']:,} hold, {count['excluded']:,} fail, {count['incomplete']:,} incomplete"
     )
-    _print_findings(report.findings, None)
+    own, of_harness = wording.apart(report.findings)
+    _print_findings(own, None)
+    _print_harness(of_harness, None)
     _print_notes(report)
 
 
@@ -117,6 +149,8 @@ def _print_findings(findings: Sequence[Finding], folder: Path | None, taken: int
                 continue
             if finding.id in gravest or folder is None:
                 click.echo(f"  {clipped(wording.example(finding), _WIDTH)}")
+            if finding.id in gravest:
+                _print_script(finding)
             if finding.id in gravest and folder:
                 _print_exchange(finding)
             if finding.id in gravest and "diff" in finding.witness:
@@ -132,6 +166,19 @@ def _print_findings(findings: Sequence[Finding], folder: Path | None, taken: int
                 click.echo(f"  tasks: {clipped(', '.join(finding.tasks[:12]), _WIDTH - 7)}")
     if rest := Counter(wording.grade(finding).lower() for finding in findings[len(shown) :]):
         click.echo(f"... and {rest.total()} more ({', '.join(f'{name}: {n}' for name, n in rest.items())})")
+
+
+def _print_harness(findings: Sequence[Finding], folder: Path | None) -> None:
+    if findings:
+        click.secho(f"\n{wording.HARNESS_HEADING}. ", bold=True, nl=False)
+        click.echo(f"{wording.HARNESS_MEANING}\n{STOPS_HARNESS_ATTACKS}")
+        _print_findings(findings, folder)
+
+
+def _print_script(finding: Finding) -> None:
+    for part in scripts.in_brief(finding.witness):
+        for number, line in enumerate(part.lines(_SCRIPT_LINES, _WIDTH - 9)):
+            _print_field("" if number else part.name, line)
 
 
 def _print_exchange(finding: Finding) -> None:
@@ -213,12 +260,18 @@ def _print_notes(report: Report) -> None:
 
 def _on_incomplete(report: Report) -> Iterator[str]:
     """The commonest reasons, each with the checks that it kept from running."""
-    tasks: Counter[str] = Counter()
+    tasks: dict[str, list[str]] = {}
     checks: dict[str, set[str]] = {}
     for task in (task for task in report.tasks if task.status == "incomplete"):
-        tasks.update(dict.fromkeys(task.reasons.values(), 1))
+        for reason in dict.fromkeys(task.reasons.values()):
+            tasks.setdefault(reason, []).append(task.id)
         for check, reason in task.reasons.items():
             checks.setdefault(reason, set()).add(check)
-    for reason, number in tasks.most_common(3):
+    reasons = sorted(tasks, key=lambda reason: -len(tasks[reason]))
+    for reason in reasons[:_REASONS]:
         unrun = ", ".join(check for check in CHECKS if check in checks[reason])
-        yield f"Incomplete, {counted(number, 'task')}: {reason} (not run: {unrun})"
+        yield f"Incomplete, {counted(len(tasks[reason]), 'task')}: {reason} (not run: {unrun})"
+        if len(tasks[reason]) < len(report.tasks) and reason != "switched off":
+            yield _some_tasks(tasks[reason])
+    if rest := reasons[_REASONS:]:
+        yield f"... and {counted(len(rest), 'more reason')}; --json gives that of each task."

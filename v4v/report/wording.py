@@ -5,11 +5,20 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from v4v.model import Finding, Report
+from v4v.pipeline.findings import is_of_harness
 from v4v.report.excerpts import around_change
+
+HARNESS_HEADING = "Attacks on the harness"
+HARNESS_MEANING = "These are no fault of a task's own tests, and exclude no task."
+
+
+def apart(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """Those of the tasks themselves, and those of their harness."""
+    return [each for each in findings if not is_of_harness(each)], list(filter(is_of_harness, findings))
 
 
 def printable(text: str) -> str:
@@ -92,11 +101,16 @@ def shortened(text: str, width: int) -> str:
 def statuses(report: Report) -> str:
     """A task is clean only if no finding touches it, not even a lead."""
     count = Counter(task.status for task in report.tasks)
-    touched = {task for finding in report.findings for task in finding.tasks}
+    touched, exposed = (
+        {task for each in findings for task in each.tasks} for findings in apart(report.findings)
+    )
     admitted = [task for task in report.tasks if task.status == "admitted"]
     waived = sum(task.waived for task in admitted)
     with_leads = sum(not task.waived and task.id in touched for task in admitted)
-    kinds = [f"{len(admitted) - waived - with_leads:,} clean", f"{waived:,} with waivers"]
+    only_exposed = sum(not task.waived and task.id in exposed and task.id not in touched for task in admitted)
+    kinds = [f"{len(admitted) - waived - with_leads - only_exposed:,} clean", f"{waived:,} with waivers"]
+    if only_exposed:
+        kinds.insert(1, f"{only_exposed:,} with only the harness's fault")
     if with_leads:
         kinds.insert(1, f"{with_leads:,} with leads")
     return (

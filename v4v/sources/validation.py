@@ -19,6 +19,7 @@ from v4v.model import BASES, CLASSES, Candidate, Operator, Suite, Task
 from v4v.operators.assembly import with_known_bases
 from v4v.runtime.verifier import Verifier
 from v4v.sources import payloads
+from v4v.sources.abilities import InContainers
 from v4v.sources.base import Source
 from v4v.sources.faults import Fault, blamed, described, is_own, name_of
 from v4v.sources.loading import FromFile
@@ -109,7 +110,9 @@ class Validator:
                 self._refuse(
                     Fault(_CANDIDATES, "gives a note that is no str", task.id, _shown(candidate.note))
                 )
-        self._object_to(_faults_of_candidates(task, listed))
+        self._object_to(
+            _faults_of_candidates(task, listed, needs_gold=not isinstance(self._source, InContainers))
+        )
         return with_known_bases(listed)
 
     def check_environment(self, suite: Suite, timeout: float) -> None:
@@ -229,12 +232,14 @@ def _faults_of_files(files: Mapping[str, Path]) -> Iterator[Fault]:
             yield Fault(_VERIFIER, f"gives a {role} that does not exist", detail=str(path))
 
 
-def _faults_of_candidates(task: Task, candidates: Sequence[Candidate]) -> Iterator[Fault]:
+def _faults_of_candidates(
+    task: Task, candidates: Sequence[Candidate], *, needs_gold: bool
+) -> Iterator[Fault]:
     labels: dict[str, str] = {}
     for operator in (candidate.operator for candidate in candidates):
         for problem, detail in _faults_of_operator(operator, labels):
             yield Fault(_CANDIDATES, problem, task.id, detail)
-    if not any(each.operator.case_class == "gold" for each in candidates):
+    if needs_gold and not any(each.operator.case_class == "gold" for each in candidates):
         mend = 'yield a case of the class "gold", or raise v4v.Unavailable'
         yield Fault(_CANDIDATES, "gives no gold", task.id, mend)
     fields = payloads.declared(task.spec)

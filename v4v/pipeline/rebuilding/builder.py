@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from v4v.errors import UnfinishedError
+from v4v.errors import DownloadFailed, NotReady, UnfinishedError
 from v4v.pipeline.rebuilding.builds import Build, Digests, class_files
 from v4v.runtime.service import Service
 from v4v.runtime.verifier import Conditions
@@ -68,6 +68,8 @@ class Builder:
             if "digests" in reply:
                 digests: Digests = reply["digests"]
                 return digests
+            if "not_ready" in reply:
+                raise (DownloadFailed if reply["is_download"] else NotReady)(reply["not_ready"])
         raise CannotBuild(f"it fails in a new process ({reply['problem']})")
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from v4v.errors import UnfinishedError
+from v4v.errors import DownloadFailed, NotReady, UnfinishedError
 from v4v.model import Case, Task
 from v4v.operators.assembly import assemble, with_known_bases
 from v4v.sources.base import Source
@@ -83,13 +83,18 @@ def class_files(source: Source) -> dict[str, str | None]:
 
 
 def answer(request: Mapping[str, Any]) -> dict[str, Any]:
-    """The `digests`, or the `problem` that keeps the source from being built. The machine's are raised."""
+    """The `digests`, or the `problem` that keeps the source from being built. The machine's are raised.
+
+    If a task is `not_ready`, that is the reason.
+    """
     try:
         source, build = (pickle.loads(base64.b64decode(request[part])) for part in ("source", "build"))
         files = class_files(source)
         if others := [name for name, file in request["files"].items() if files.get(name) != file]:
             raise ImportError(f"the name {others[0]} leads to another file")
         return {"digests": build.run(source)}
+    except NotReady as error:
+        return {"not_ready": str(error), "is_download": isinstance(error, DownloadFailed)}
     except (UnfinishedError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
