@@ -1,6 +1,7 @@
 """Tasks in containers: each is a verifier of its own, with its own troubles, cache and drift."""
 
 import json
+import pickle
 import shutil
 from dataclasses import replace
 from types import SimpleNamespace
@@ -11,9 +12,11 @@ import pytest
 import v4v
 from tests import boxes
 from v4v.isolation import docker
+from v4v.pipeline.audit import Options, audit
 from v4v.release.lookup import look_up
 from v4v.report import terminal
 from v4v.report.explanation import print_explanation
+from v4v.runtime.cluster import _pack
 from v4v.runtime.runner import Runner
 from v4v.storage.tables import read_cases
 
@@ -152,6 +155,19 @@ def test_one_task_voids_no_other_cache(folder):
     shutil.rmtree(folder.tasks / "c")
     waived = folder.audit(**options, waivers=folder.waivers(report.findings[0].id))
     assert (waived.cached, folder.disputed()) == (1, {"output_replaced"})
+
+
+def test_a_worker_of_a_cluster_gets_only_the_files_and_mutants_of_its_task(folder):
+    folder.add("a")
+    folder.add("b")
+    plan = audit(boxes.Boxes(data=folder.tasks), Options(checks=["mutation"], jobs=1), lambda *_: None).plan
+    sent = _pack(plan.of_task("boxes/a"))
+    (folder.tasks / "b" / "test.sh").write_text("check more\n")
+    there = pickle.loads(sent)
+    assert (list(there.verifier.code), [each.task for each in there.mutations]) == (
+        ["a/test.sh"],
+        ["boxes/a"],
+    )
 
 
 def test_one_task_is_no_other_drift(folder):

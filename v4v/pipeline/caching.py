@@ -110,16 +110,9 @@ class CachedBatches:
 
     def _can_be_cached(self, slot: str, result: _Result) -> bool:
         plan = self._plans[slot]
-        if (
-            not plan.cache_key
-            or not result.contacts.can_be_cached
-            or any(task.setback for task in result.tasks)
-        ):
+        if not plan.cache_key or not result.contacts.can_be_cached:
             return False
-        # Cases that differed in a second build would have to be built again, outside any batch.
-        if plan.in_containers and any(
-            task.rebuilt and not task.rebuilt.result.agrees for task in result.tasks
-        ):
+        if plan.in_containers and not all(map(_is_settled, result.tasks)):
             return False
         return plan.verifier.parts() == plan.parts
 
@@ -172,6 +165,11 @@ def mutation_keys(plan: Plan) -> list[tuple[str, str, str, list[str]]]:
     return [
         (each.mutant.id, each.mutant.description, each.diff, sorted(each.needs)) for each in plan.mutations
     ]
+
+
+def _is_settled(task: CheckedTask) -> bool:
+    """For a task in containers. Why it has no cases may pass, and so may a difference in its second build."""
+    return task.case_count > 0 and (task.rebuilt is None or task.rebuilt.result.agrees)
 
 
 def _disputed(plan: Plan, tasks: Sequence[CheckedTask]) -> frozenset[str]:

@@ -55,7 +55,7 @@ def of_containers(
     """It builds and runs nothing, and does without an engine."""
     assert isinstance(source, InContainers)
     outlooks = {task.id: source.outlook(task) for task in tasks}
-    needed = sorted({image for each in outlooks.values() if not each.obstacle for image in each.images})
+    needed = sorted({image for each in outlooks.values() for image in each.images})
     try:
         with contextlib.closing(docker.connect()) as engine:
             missing, no_engine = [image for image in needed if not engine.find(image)], ""
