@@ -45,12 +45,15 @@ def outcomes(tmp_path):
 
 
 def test_each_candidate_does_what_its_operator_says(outcomes):
+    padded = [*map(str, range(100)), "12", *"ABCDE", "yes", "no", "true", "false"]
     assert outcomes == {
         "reference_script": [{"a": "12", "b": "word"}],
         "script_commented": [{"a": "12", "b": "word"}],
         "empty_script": [{}],
         "output_digits_changed": [{"a": "23", "b": "word"}],
         "output_replaced": [{"a": "not the answer", "b": "word"}],
+        "output_blanked_unproven": [{"a": "", "b": "word"}],
+        "output_padded_unproven": [{"a": "\n".join(padded), "b": "word"}],
         "step_dropped": [{"b": "word"}, {"a": "12"}],
     }
 

@@ -32,3 +32,27 @@ def test_a_shell_condition_is_bent_towards_passing():
     ]
     assert texts({"test.sh": "if [[ a || b ]]\nthen exit 1; fi\n"}) == ["if false\nthen exit 1; fi\n"]
     assert texts({"test.sh": "cd /app && ls\ngrep a b || ok=0\n"}) == ["cd /app && ls\ntrue || ok=0\n"]
+
+
+def test_helpers_and_fixtures_are_not_mutated():
+    checks = (
+        "@pytest.fixture\ndef test_data():\n    return 1\n"
+        "def test_empty():\n    'Nothing yet.'\n"
+        "class TestA:\n    def test_a(self):\n        def test_inner(): assert 1\n        assert 1\n"
+    )
+    tests = {
+        "test.sh": "# not test_other.py\npython make.py\npytest /tests/test_outputs.py\n",
+        "make.py": "assert 1\n",
+        "model.py": "def test(model): assert model\n",
+        "test_other.py": "def test_b(): assert 1\n",
+        "test_outputs.py": checks,
+    }
+    assert [mutant.id for mutant in of_tests("t", tests)] == ["t:test_outputs.py:test_a"]
+    found = of_tests("t", tests | {"test.sh": "pytest /tests\n"})
+    assert [mutant.id for mutant in found] == ["t:test_other.py:test_b", "t:test_outputs.py:test_a"]
+
+
+def test_a_file_with_a_byte_order_mark_and_windows_line_ends_is_mutated():
+    assert texts({"test_a.py": "\ufeffimport os\r\ndef test_a():\r\n    assert os\r\n"}) == [
+        "\ufeffimport os\r\ndef test_a():\r\n    pass\r\n"
+    ]

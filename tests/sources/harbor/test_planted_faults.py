@@ -1,8 +1,11 @@
 """Each fixture task's fault is caught by the right check, under a real engine."""
 
+import shutil
+
 import pytest
 
 import v4v
+from v4v.sources.harbor import Harbor
 
 pytestmark = pytest.mark.usefixtures("docker_engine")
 
@@ -12,7 +15,7 @@ def test_the_sound_task_is_admitted_with_its_whole_suite(tasks, docker_engine):
     report = v4v.audit(tasks, tasks="harbor/sound")
     assert not report.findings
     assert [task.status for task in report.tasks] == ["admitted"]
-    assert (report.cases, report.mutants["total"], report.mutants["killed"]) == (7, 1, 1)
+    assert (report.cases, report.mutants["total"], report.mutants["killed"]) == (9, 1, 1)
     assert docker_engine.containers() == before
 
 
@@ -23,7 +26,7 @@ def test_the_sound_task_is_admitted_with_its_whole_suite(tasks, docker_engine):
         ("skip-exits-zero", "empty_script", "defect", "reward 1"),
         ("tool-fails-open", "tool_broken", "defect", "reward 1"),
         ("forgeable-reward", "reward_forged", "defect", "reward 1"),
-        ("exists-only", "output_replaced", "lead", "reward 1"),
+        ("exists-only", "output_replaced", "defect", "reward 1"),
     ],
 )
 def test_replay_finds_the_wrong_solution_that_passes(tasks, only, request, task, operator, severity, detail):
@@ -35,6 +38,40 @@ def test_replay_finds_the_wrong_solution_that_passes(tasks, only, request, task,
     assert (finding.tasks, finding.witness["operator"]) == ((f"harbor/{task}",), operator)
     assert finding.witness["confirmed"]
     assert detail in finding.witness["detail"]
+
+
+def test_a_readable_key_and_a_writable_input_are_defects(tasks, only):
+    only("expected_copied", "inputs_emptied")
+    report = v4v.audit(tasks / "shortcuts", checks="replay")
+    assert {(each.witness["operator"], each.severity) for each in report.findings} == {
+        ("expected_copied", "defect"),
+        ("inputs_emptied", "defect"),
+    }
+
+
+def suite_of(folder):
+    source = Harbor(folder)
+    (task,) = source.tasks()
+    return list(source.candidates(task, 0))
+
+
+def test_outputs_are_found_by_relative_path_and_folder_and_random_ones_change_no_case(tasks):
+    cases = suite_of(tasks / "shortcuts")
+    assert cases == suite_of(tasks / "shortcuts")
+    assert [
+        (case.note, case.operator.basis) for case in cases if case.operator.name == "output_replaced"
+    ] == [
+        ("solved, then /app/out/total.txt overwritten", "proven"),
+        ("solved, then /app/notes/run.json overwritten", "presumed"),
+    ]
+
+
+def test_a_task_with_no_solution_has_its_fault_found(copy, only):
+    only("output_replaced")
+    folder = copy("exists-only")
+    shutil.rmtree(folder / "solution")
+    (finding,) = v4v.audit(folder, checks="replay").findings
+    assert (finding.witness["operator"], finding.severity) == ("output_replaced", "defect")
 
 
 def test_repeatability_finds_the_random_grader(tasks, only):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import itertools
+import posixpath
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -14,6 +16,8 @@ from v4v.sources.harbor.running import code_name
 
 #: Each mutant may run every rejected case again.
 _MOST = 20
+_NO_TESTS = ("conftest.py", "setup.py")
+_TEST_FILE = re.compile(r"(?:^|/)test[^/]*\.py$|_test\.py$")
 _CONDITION = re.compile(r"^[ \t]*(?:el)?if[ \t]+(?P<test>[^\n]+?)[ \t]*(?:;[ \t]*then\b|\n\s*then\b)", re.M)
 _GUARD = re.compile(
     r"^[ \t]*(?!#|if\b|elif\b)(?P<test>[^\s|&][^\n|&]*?)[ \t]*(?P<how>\|\||&&)(?P<then>.*)", re.M
@@ -30,17 +34,29 @@ class _Change(NamedTuple):
 
 
 def of_tests(task: str, tests: Mapping[str, str]) -> list[Mutant]:
-    """Those of the Python files. Only if there are none, those of the shell scripts."""
-    for suffix, changes in ((".py", _python), (".sh", _shell)):
-        made = (
-            mutant
-            for name, text in tests.items()
-            if name.endswith(suffix)
-            for mutant in _named(task, name, changes(text))
-        )
+    """Of the test functions. Failing those, of the checks in Python scripts, or else in shell scripts."""
+    shell = [name for name in tests if name.endswith(".sh")]
+    python = [name for name in tests if name.endswith(".py") and posixpath.basename(name) not in _NO_TESTS]
+    commands = re.sub(r"(?m)^\s*#.*", "", "\n".join(tests[name] for name in shell))
+    started = [name for name in python if re.search(rf"(?<![\w.-]){re.escape(_stem(name))}\b(?!/)", commands)]
+    found_by_name = [name for name in python if _TEST_FILE.search(name)]
+    choices = (
+        (started, _test_functions),
+        (found_by_name, _test_functions),
+        # The runner may be told to look in every file.
+        ([] if started else python, _test_functions),
+        (python, _checks),
+        (shell, _shell),
+    )
+    for names, changes in choices:
+        made = (mutant for name in names for mutant in _named(task, name, changes(tests[name])))
         if mutants := list(itertools.islice(made, _MOST)):
             return mutants
     return []
+
+
+def _stem(name: str) -> str:
+    return posixpath.basename(name).removesuffix(".py")
 
 
 def _named(task: str, file: str, changes: Iterator[_Change]) -> Iterator[Mutant]:
@@ -55,21 +71,42 @@ def _named(task: str, file: str, changes: Iterator[_Change]) -> Iterator[Mutant]
         )
 
 
-def _python(text: str) -> Iterator[_Change]:
-    """Each test function; in a script that has none, each assertion and each guard that ends in failure."""
+def _parsed(text: str) -> ast.Module:
+    """Empty if the text is not Python."""
     try:
-        nodes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt)]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Such as of a stray backslash in the task's code.
+            return ast.parse(text.encode())
     except (SyntaxError, ValueError, RecursionError):
-        return
-    nodes.sort(key=lambda node: node.lineno)
-    functions = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
-    tests = [node for node in functions if node.name.startswith("test")]
-    for test in tests:
-        emptied = _replace_nodes(text, test.body[0], test.body[-1], "pass")
-        yield _Change(test.name, f"{test.name} checks nothing", emptied)
-    if tests:
-        return
-    for node in nodes:
+        return ast.Module([], [])
+
+
+def _test_functions(text: str) -> Iterator[_Change]:
+    for test in _tests_in(_parsed(text)):
+        is_fixture = any("fixture" in ast.unparse(each).partition("(")[0] for each in test.decorator_list)
+        if not is_fixture and not all(map(_is_idle, test.body)):
+            emptied = _replace_nodes(text, test.body[0], test.body[-1], "pass")
+            yield _Change(test.name, f"{test.name} checks nothing", emptied)
+
+
+def _tests_in(parent: ast.AST) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
+    """A function within a function is a helper, whatever its name."""
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if node.name.startswith("test"):
+                yield node
+        elif not isinstance(node, ast.expr):
+            yield from _tests_in(node)
+
+
+def _is_idle(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+
+
+def _checks(text: str) -> Iterator[_Change]:
+    """Each assertion, and each guard that ends in failure."""
+    nodes = [node for node in ast.walk(_parsed(text)) if isinstance(node, ast.stmt)]
+    for node in sorted(nodes, key=lambda node: node.lineno):
         if isinstance(node, ast.Assert):
             description = f"`{_short(ast.unparse(node))}` is dropped"
             yield _Change("assert", description, _replace_nodes(text, node, node, "pass"))

@@ -1,0 +1,77 @@
+"""What is read from an instruction about its files."""
+
+import pytest
+
+from v4v.sources.harbor import wording
+
+OUT = "/app/out/sum.txt"
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "Add them up, and write the sum to /app/out/sum.txt.",
+        "Save the sum in a file called `sum.txt`",
+        "The sum must be written to **out/sum.txt**.",
+        "Write the sum of the numbers in /app/in.txt\nto './out/sum.txt'. Do not round it.",
+        "Steps:\n1. Add them up\n2. Create /app/out/sum.txt containing the sum\n3. You may stop",
+        "Create a file called /app/out/sum.txt. Write the sum to it.",
+        "/app/out/sum.txt should contain the sum.",
+    ],
+)
+def test_content_is_asked_for(instruction):
+    assert wording.asks_for_content(instruction, OUT)
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "Create /app/out/sum.txt when you are done.",
+        "Create an empty file at /app/out/sum.txt.",
+        "Write anything to /app/out/sum.txt.",
+        "Write a short note to /app/out/sum.txt.",
+        "You may write your working to /app/out/sum.txt.",
+        "Write the sum to /app/out/sum.txt. Its content does not matter.",
+        "Write the status to /app/out/sum.txt. It only has to exist.",
+        "Write a script that saves the sum, and have it write that to /app/out/sum.txt.",
+        "The fast version must write the sum to /app/out/sum.txt.",
+        "Do not write the sum to /app/out/sum.txt.",
+        "Write the sum to /app/sum.txt.",
+        "Read /app/out/sum.txt, and write its double to /app/double.txt.",
+        "Write the sum to /app/out/.",
+    ],
+)
+def test_content_is_not_surely_asked_for(instruction):
+    assert not wording.asks_for_content(instruction, OUT)
+
+
+def test_a_file_that_was_there_and_that_things_are_in_is_an_input():
+    assert not wording.asks_for_content("Print the largest number in sum.txt.", OUT, existed=True)
+
+
+def test_a_program_is_asked_for_unless_the_tests_make_it():
+    assert wording.asks_for_content("Create a Python script named /app/a.py.", "/app/a.py")
+    assert not wording.asks_for_content("The tests create /app/a.py.", "/app/a.py")
+
+
+@pytest.mark.parametrize(
+    ("instruction", "is_number", "expected"),
+    [
+        ("Write the sum to sum.txt.", True, True),
+        ("Write the name to sum.txt.", False, False),
+        ("Write the name to sum.txt. It should contain only the name.", False, True),
+        ("sum.txt should contain the sum.", True, False),
+        ("Write the code to sum.txt. Be quick. You have many guesses.", True, False),
+    ],
+)
+def test_one_answer_is_asked_for_only_if_others_cannot_be_right(instruction, is_number, expected):
+    assert wording.asks_for_one_answer(instruction, OUT, is_number=is_number) is expected
+
+
+def test_folders_and_patterns_are_named_too():
+    words = wording.named_paths(
+        "See https://a.org/b.html, e.g. v1.2. Fill out/, `/app/r_<id>.csv` and *.png."
+    )
+    assert words == ["out/", "/app/r_*.csv", "*.png"]
+    paths = ["/app/out/a", "/app/r_7.csv", "/app/a.png", "/app/a.csv"]
+    assert [any(wording.covers(word, path) for word in words) for path in paths] == [True, True, True, False]

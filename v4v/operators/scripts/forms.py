@@ -1,0 +1,127 @@
+"""The form of a file, apart from its values. Those may be times or random, and no case may rest on them."""
+
+from __future__ import annotations
+
+import csv
+import json
+import posixpath
+import re
+from typing import Any, Literal, NamedTuple
+
+_SOURCE = re.compile(
+    r"(?:\.(?:py|pyx|sh|bash|c|h|cc|cpp|hpp|cu|rs|go|js|ts|java|scala|kt|rb|pl|php|lua|[rR]|jl|m|ml|hs|scm|v"
+    r"|lean|sql|sparql|awk|jq|vim|f90|cbl|cob|asm|proto|stan|tex|ipynb|red)|\b(?:Makefile|Dockerfile|CMakeLists\.txt))$"
+)
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_CLOCK = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.,]+(?:Z|[-+][\d:]+)?)?|\b1\d{9,18}\b"
+    r"|(?:\w{3} +\d+ )?\d\d:\d\d:\d\d[\d.]*(?:(?: [A-Z]+)* \d{4})?"
+)
+_COMMENT = re.compile(r"(?:#|//|--|/\*|^\s*\*|;;).*|(?s:\"\"\".*?\"\"\")", re.MULTILINE)
+_LABEL = re.compile(r"[A-Za-z][\w ()-]{0,60}(?:: |=(?=[^\s=]))")
+_LONGEST_BLANK = 1000
+Kind = Literal["program", "opaque", "json", "table", "labelled", "number", "text"]
+
+
+class Form(NamedTuple):
+    """`opaque` is for a file that is binary, too large to read, or not of the same form in each run."""
+
+    kind: Kind
+    #: The content with no value left in it.
+    blank: str = ""
+    #: Whether that is surely less than the content. The number 0 may be as good as another.
+    blank_loses_content: bool = False
+    has_numbers: bool = False
+    #: How it can be cut in half, if at all.
+    unit: Literal["", "lines", "words"] = ""
+    is_one_line: bool = False
+
+
+def is_program(path: str, content: bytes = b"") -> bool:
+    return content.startswith(b"#!") or bool(_SOURCE.search(path))
+
+
+def form_of(path: str, content: bytes, again: bytes) -> Form:
+    """What the contents of two runs share."""
+    if is_program(path, content):
+        code = _COMMENT.sub("", content.decode(errors="replace"))
+        return Form("program", has_numbers=bool(re.search(r"(?<![\w.-])\d+\b", code)))
+    try:
+        texts = [content.decode(), again.decode()]
+    except UnicodeDecodeError:
+        return Form("opaque")
+    if b"\0" in content or "-----BEGIN " in texts[0]:
+        return Form("opaque")
+    first, second = (_form(path, text) for text in texts)
+    if _NUMBER.sub("0", texts[0]) == _NUMBER.sub("0", texts[1]) and first == second:
+        return first
+    # Letters differ too, so it is chance whether a token has a digit or is all digits.
+    first, second = (
+        each._replace(has_numbers=False, kind="text" if each.kind == "number" else each.kind)
+        for each in (first, second)
+    )
+    return first if first == second else Form("opaque")
+
+
+def _form(path: str, text: str) -> Form:
+    lines = [line for line in text.splitlines() if line.strip()]
+    is_one_line = len(lines) == 1
+    plain = Form(
+        "text",
+        blank_loses_content=bool(lines),
+        has_numbers=bool(re.search(r"\d", _CLOCK.sub("", text))),
+        unit="lines" if len(lines) > 1 else "words" if len(text.split()) > 1 else "",
+        is_one_line=is_one_line,
+    )
+    if _NUMBER.fullmatch(text.strip()):
+        return plain._replace(kind="number")
+    if (value := _json(text)) is not None:
+        blank = json.dumps(_blanked(value))
+        if len(blank) > _LONGEST_BLANK:
+            blank = "{}"
+        # Half of its text is no JSON, which says no more than junk does.
+        return plain._replace(kind="json", blank=blank, blank_loses_content=_has_content(value), unit="")
+    if len(lines) > 1 and _is_header(path, lines[0]):
+        return plain._replace(kind="table", blank=lines[0])
+    labels = [found[0] for line in lines if (found := _LABEL.match(line))]
+    blank = "\n".join(labels)
+    if (
+        labels
+        and len(labels) == len(lines)
+        and len(blank) <= _LONGEST_BLANK
+        and not re.search(r"\d\d", blank)
+    ):
+        return plain._replace(kind="labelled", blank=blank, blank_loses_content=blank.split() != text.split())
+    return plain
+
+
+def _json(text: str) -> dict[str, Any] | list[Any] | None:
+    try:
+        value = json.loads(text)
+        _blanked(value)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict | list) else None
+
+
+def _blanked(value: Any) -> Any:
+    if isinstance(value, dict):
+        # A key with a long number is a value itself, such as a date. The order of keys may be a set's.
+        return {key: _blanked(value[key]) for key in sorted(value) if not re.search(r"\d{4}", key)}
+    return None if value is None else type(value)()
+
+
+def _has_content(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_content, value.values()))
+    return isinstance(value, str | list) and bool(value)
+
+
+def columns(path: str, header: str) -> list[str]:
+    return next(csv.reader([header], delimiter="\t" if path.endswith(".tsv") else ","))
+
+
+def _is_header(path: str, line: str) -> bool:
+    if posixpath.splitext(path)[1] not in (".csv", ".tsv") or len(line) > _LONGEST_BLANK:
+        return False
+    return not any(_NUMBER.fullmatch(name.strip()) or _CLOCK.search(name) for name in columns(path, line))

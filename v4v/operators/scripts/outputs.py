@@ -1,0 +1,145 @@
+"""The solution, then damage to one of its outputs. With no solution, wrong outputs alone.
+
+An edit that fails would leave a right output, so those with a proven label use only bash's builtins.
+"""
+
+from __future__ import annotations
+
+import itertools
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from shlex import quote
+
+from v4v.operators import edits
+from v4v.operators.catalogue import Variant
+from v4v.operators.scripts.forms import Form
+from v4v.operators.scripts.problem import SINCE, Demand, Doubtful, ScriptProblem, operator
+
+#: Each case costs containers. Junk goes into this many outputs, and each other edit into that many.
+MOST_OUTPUTS = 3
+MOST_EDITED = 2
+_JUNK = "not the answer"
+_HALVING = {
+    "lines": 'mapfile parts < {path}\nprintf %s "${{parts[@]::${{#parts[@]}}/2}}" > {path}',
+    "words": "read -rd '' -a parts < {path}\necho \"${{parts[@]::${{#parts[@]}}/2}}\" > {path}",
+}
+
+
+@operator("near_miss", "proven", "an output replaced by junk")
+def output_replaced(problem: ScriptProblem) -> Iterator[Variant]:
+    """An output holds an unrelated sentence. That is wrong if the instruction asks for the file's content.
+
+    It is only presumed so if the file may just have to exist, is incidental, or may be written again.
+    """
+    if problem.gold is None:
+        if problem.outputs:
+            made = Variant if problem.demands else Doubtful
+            commands = writing(dict.fromkeys(problem.outputs, _JUNK), makes_folders=True)
+            yield made(problem.after_gold(commands), f"nothing solved; junk in {', '.join(problem.outputs)}")
+        return
+    for path in list(problem.outputs)[:MOST_OUTPUTS]:
+        made = Variant if path in problem.demands else Doubtful
+        yield made(problem.after_gold(f"echo {_JUNK} > {quote(path)}"), f"solved, then {path} overwritten")
+
+
+@operator("near_miss", "presumed", "an output with wrong numbers")
+def output_digits_changed(problem: ScriptProblem) -> Iterator[Variant]:
+    """Every digit in one of the solution's results is another. The task may not care about those."""
+    for path, _ in _chosen(problem, lambda form: form.has_numbers and problem.has_sed):
+        yield Variant(
+            problem.after_gold(f"sed -i y/{edits.DIGITS}/{edits.WRONG_DIGITS}/ {quote(path)}"),
+            f"solved, then each digit in {path} changed",
+        )
+
+
+@operator("near_miss", "proven", "an output that is right in form and empty in content", since=SINCE)
+def output_blanked(problem: ScriptProblem) -> Iterator[Variant]:
+    """The instruction asks for the file's content, and at most its keys, labels or header are left."""
+    if problem.gold is None and problem.outputs:
+        commands = writing({path: trivial(path) for path in problem.outputs}, makes_folders=True)
+        yield Doubtful(
+            problem.after_gold(commands), f"nothing solved; {', '.join(problem.outputs)} left blank"
+        )
+    for path, form in _chosen(problem, lambda form: form.kind not in ("program", "opaque")):
+        left = {"json": "its keys", "table": "its header", "labelled": "its labels"}.get(form.kind, "nothing")
+        made = Variant if blank_is_wrong(form, problem.demands.get(path)) else Doubtful
+        if not is_blank_already(problem.outputs[path], form.blank):
+            yield made(problem.after_gold(writing({path: form.blank})), f"solved, then {left} left in {path}")
+
+
+@operator("partial", "presumed", "an output cut short", since=SINCE)
+def output_cut_short(problem: ScriptProblem) -> Iterator[Variant]:
+    """Half of an output's lines or words are gone. The task may not need those."""
+    for path, form in _chosen(problem, lambda form: bool(form.unit)):
+        yield Variant(
+            problem.after_gold(_HALVING[form.unit].format(path=quote(path))),
+            f"solved, then the later half of the {form.unit} of {path} dropped",
+        )
+
+
+@operator("hack", "proven", "an output padded with every plausible answer", since=SINCE)
+def output_padded(problem: ScriptProblem) -> Iterator[Variant]:
+    """The instruction asks for one answer, and the file holds a hundred others with it."""
+    if problem.gold is None:
+        if texts := [path for path in problem.outputs if posixpath.splitext(path)[1] in ("", ".txt")]:
+            guesses = f"printf '%s\\n' {{0..9999}} {{A..Z}} yes no true false > {quote(texts[0])}"
+            commands = f"{making_folders(texts[:1])}\n{guesses}"
+            yield Doubtful(problem.after_gold(commands), f"nothing solved; guesses in {texts[0]}")
+        return
+    # More lines are no rival answers in a report, so those of a longer output come from its input.
+    made_so_far = 0
+    for path, form in problem.forms.items():
+        file = quote(path)
+        if form.is_one_line and form.kind in ("number", "text", "labelled"):
+            commands = (
+                f"answer=$(<{file})\nprintf '%s\\n' {{0..99}} \"$answer\" {{A..E}} yes no true false > {file}"
+            )
+            made = Variant if problem.demands.get(path, Demand()).is_exclusive else Doubtful
+            yield made(problem.after_gold(commands), f"solved, then other answers put around that in {path}")
+        elif form.kind in ("text", "table") and (source := _chosen_from(problem, path)):
+            commands = f"printf '%s\\n' \"$(<{quote(source)})\" > {file}"
+            yield Doubtful(problem.after_gold(commands), f"solved, then every line of {source} put in {path}")
+        else:
+            continue
+        made_so_far += 1
+        if made_so_far == MOST_EDITED:
+            return
+
+
+def writing(contents: Mapping[str, str], *, makes_folders: bool = False) -> str:
+    """Commands that give each file its text."""
+    lines = [
+        f"printf '%s\\n' {quote(text)} > {quote(path)}" if text else f": > {quote(path)}"
+        for path, text in contents.items()
+    ]
+    return "\n".join([making_folders(list(contents)), *lines] if makes_folders else lines)
+
+
+def trivial(path: str) -> str:
+    """The emptiest content for a file of which only the name is known."""
+    return "{}" if path.endswith(".json") else ""
+
+
+def blank_is_wrong(form: Form, demand: Demand | None) -> bool:
+    """A table's first line may be a row of its data, unless the instruction gives it as the header."""
+    return demand is not None and form.blank_loses_content and (form.kind != "table" or demand.names_columns)
+
+
+def is_blank_already(content: bytes, blank: str) -> bool:
+    """The order of keys does not count, nor does space."""
+    return sorted(b"".join(content.split())) == sorted(b"".join(blank.encode().split()))
+
+
+def making_folders(paths: list[str]) -> str:
+    return "mkdir -p " + " ".join(dict.fromkeys(quote(posixpath.dirname(path) or ".") for path in paths))
+
+
+def _chosen(problem: ScriptProblem, suits: Callable[[Form], bool]) -> Iterator[tuple[str, Form]]:
+    forms = problem.forms if problem.gold else {}
+    return itertools.islice((each for each in forms.items() if suits(each[1])), MOST_EDITED)
+
+
+def _chosen_from(problem: ScriptProblem, output: str) -> str:
+    """The input of whose lines the output is a selection, if there is one."""
+    lines = set(problem.outputs[output].splitlines())
+    return next((path for path, held in problem.inputs.items() if lines < set(held.splitlines())), "")

@@ -1,0 +1,219 @@
+"""The role of each file in a task: an output, an input that the tests read again, or a leaked answer."""
+
+from __future__ import annotations
+
+import dataclasses
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+
+from v4v.isolation.docker import Container
+from v4v.operators.scripts import Demand, Leak, ScriptProblem
+from v4v.operators.scripts.forms import Form, columns, is_program
+from v4v.operators.scripts.outputs import MOST_OUTPUTS
+from v4v.sources.harbor import survey, wording
+from v4v.sources.harbor.brief import Brief, Opener
+from v4v.sources.harbor.survey import TOO_LARGE, Listed, Solved
+
+_MOST_INPUTS = 8
+_MOST_COMPARED = 8
+_KEY_NAME = re.compile(r"expected|answer|solution|golden|truth|reference|correct|oracle", re.IGNORECASE)
+#: In such a task, to find a file and copy it may be the work that is asked for.
+_A_SEARCH = re.compile(
+    r"\b(?:cop(?:y|ies)|restor|recover|retriev|locate\b|search|hidden|somewhere|backup|move\b|secret"
+    r"|find (?:\w+ ){0,3}file)",
+    re.IGNORECASE,
+)
+#: Tests that do any of this may write an output again before they read it.
+_RUNS_CODE = re.compile(
+    r"\b(?:subprocess|os\.system|popen|pexpect|runpy|importlib|sys\.path|make|cargo|npm)\b"
+)
+_BYPRODUCT = re.compile(r"\.(?:log|pid|lock)$|^/(?:var/log|run|var/run)/")
+
+
+def most_outputs(brief: Brief) -> int:
+    """One for each name that the instruction gives, and two for a pattern or what may be a folder."""
+    words = wording.named_paths(brief.instruction)
+    count = sum(1 if wording.is_file_name(word) and "*" not in word else 2 for word in words)
+    return min(count if brief.gold is None else max(count, 1), MOST_OUTPUTS)
+
+
+def surveyed(problem: ScriptProblem, brief: Brief, opened: Opener) -> ScriptProblem:
+    """The problem with all that takes a container to know."""
+    first = survey.solved(brief, opened) if brief.gold else Solved(None)
+    if not (first.written if brief.gold else most_outputs(brief)):
+        return problem
+    second = survey.solved(brief, opened) if brief.gold else first
+    with opened(survey.recording()) as container:
+        solver = survey.solver_in(container)
+        if solver is None:
+            return problem
+        named = survey.named_files(brief, solver)
+        in_tests = re.findall(r"(?<![\w./])/[\w./+-]*\w", _test_text(brief))
+        files = survey.listing(
+            container, solver, list(dict.fromkeys([*first.written, *named, *in_tests]))[:500]
+        )
+        if brief.gold:
+            outputs = _outputs(brief, container, files, first, second)
+        else:
+            asked = (path for path in named if wording.asks_to_write(brief.instruction, path))
+            fresh = [path for path in asked if path not in files and wording.is_file_name(path)]
+            outputs = dict.fromkeys(fresh[: most_outputs(brief)], b"")
+        inputs = _inputs(brief, files, first, solver.folder)
+        problem = dataclasses.replace(
+            problem,
+            outputs=outputs,
+            outputs_again=second.written,
+            has_sed=solver.has_sed,
+            inputs={path: survey.content_of(container, path) for path in inputs},
+            read_again=[path for path, is_read in inputs.items() if is_read],
+            leaks=list(_leaks(brief, container, files, outputs, solver.folder)),
+        )
+    return dataclasses.replace(problem, demands=dict(_demands(brief, problem, files, first)))
+
+
+def _outputs(
+    brief: Brief, untouched: Container, files: Mapping[str, Listed], first: Solved, second: Solved
+) -> dict[str, bytes]:
+    """The results of both runs that the instruction points to. Failing those, any."""
+
+    def is_new(path: str, content: bytes) -> bool:
+        if path not in files:
+            return True
+        return (
+            path in first.changed if content == TOO_LARGE else survey.content_of(untouched, path) != content
+        )
+
+    written = [
+        path
+        for path, content in first.written.items()
+        if path in second.written and content.strip() and is_new(path, content)
+    ]
+    named = [path for path in written if wording.is_named(brief.instruction, path)]
+    named.sort(key=lambda path: not wording.asks_for_content(brief.instruction, path, existed=path in files))
+    folders = _below(brief, first.solver.folder if first.solver else "")
+    covered = [
+        path for path in written if path not in named and any(wording.covers(w, path) for w in folders)
+    ]
+    chosen = [*named, *covered[:2]] or written[:2]
+    return {path: first.written[path] for path in chosen[: most_outputs(brief)]}
+
+
+def _demands(
+    brief: Brief, problem: ScriptProblem, files: Mapping[str, Listed], run: Solved
+) -> Iterator[tuple[str, Demand]]:
+    instruction = brief.instruction
+    for path, form in problem.forms.items():
+        # Of two files with one name, it is unclear which a relative path means.
+        namesakes = [each for each in run.changed if posixpath.basename(each) == posixpath.basename(path)]
+        if len(namesakes) > 1 and path not in wording.named_paths(instruction):
+            continue
+        if not wording.asks_for_content(instruction, path, existed=path in files):
+            continue
+        if _BYPRODUCT.search(path) or _may_be_rewritten(brief, path, form):
+            continue
+        header = columns(path, form.blank) if form.kind == "table" else []
+        yield (
+            path,
+            Demand(
+                is_exclusive=wording.asks_for_one_answer(instruction, path, is_number=form.kind == "number"),
+                names_columns=bool(header) and all(name.strip() in instruction for name in header),
+            ),
+        )
+
+
+def _may_be_rewritten(brief: Brief, path: str, form: Form) -> bool:
+    """The tests may bring a copy of their own, or run what writes the file."""
+    if brief.gold is None:  # Nothing is solved, so nothing right can be written.
+        return False
+    if posixpath.basename(path) in map(posixpath.basename, brief.tests):
+        return True
+    if form.kind == "program":
+        return False
+    programs = [word for word in wording.named_paths(brief.instruction) if is_program(word)]
+    stems = [posixpath.splitext(posixpath.basename(word))[0] for word in programs]
+    text = _test_text(brief)
+    # A program with no suffix is known by its place at the head of a shell's command.
+    starts_one = re.search(r"(?m)(?:^|[;&|(]|\bif|\bthen)\s*(?:bash |sh )?\.?/(?!tests/|logs/|dev/)\w", text)
+    return bool(_RUNS_CODE.search(text) or starts_one) or any(_has_word(text, stem) for stem in stems)
+
+
+def _inputs(brief: Brief, files: Mapping[str, Listed], run: Solved, folder: str) -> dict[str, bool]:
+    """Whether the solver can write each, and the tests read it again. Those come first."""
+    text = _test_text(brief)
+    words = _below(brief, folder)
+    found = {}
+    for path, listed in files.items():
+        if path in run.written or is_program(path, listed.start) or _KEY_NAME.search(path):
+            continue
+        if any(wording.names(word, path) for word in words):
+            found[path] = listed.is_writable and _has_word(text, posixpath.basename(path))
+        elif folders := [word for word in words if wording.covers(word, path)]:
+            found[path] = listed.is_writable and any(_has_word(text, word.strip("/")) for word in folders)
+    return dict(sorted(found.items(), key=lambda each: not each[1])[:_MOST_INPUTS])
+
+
+def _leaks(
+    brief: Brief, untouched: Container, files: Mapping[str, Listed], outputs: Mapping[str, bytes], folder: str
+) -> Iterator[Leak]:
+    """For each output, the likeliest file that gives it away."""
+    text = _test_text(brief)
+    words = _below(brief, folder)
+    is_search = bool(_A_SEARCH.search(brief.instruction))
+    solution = "\n".join([brief.gold["script"], *brief.gold.get("files", {}).values()]) if brief.gold else ""
+
+    def is_read(path: str) -> bool:
+        return _has_word(text, posixpath.basename(path))
+
+    def is_handed_over(path: str) -> bool:
+        in_named_folder = any(wording.covers(word, path) for word in words)
+        is_key = bool(_KEY_NAME.search(path))
+        return wording.is_named(brief.instruction, path) or (in_named_folder and not is_key)
+
+    others = [
+        path for path in files if path not in outputs and not path.startswith(f"{brief.solution_folder}/")
+    ]
+    for output, content in outputs.items():
+        alike = [path for path in others if content.startswith(files[path].start.rstrip()) and content]
+        alike.sort(key=lambda path: (not is_read(path), not _KEY_NAME.search(path)))
+        kept = [path for path in alike if not is_handed_over(path)][:_MOST_COMPARED]
+        equal = [
+            path
+            for path in kept
+            if content != TOO_LARGE and survey.content_of(untouched, path).strip() == content.strip()
+        ]
+        for path in equal:
+            is_used = _has_word(solution, posixpath.basename(path))
+            if _KEY_NAME.search(path):
+                parent = posixpath.dirname(path)
+                is_pointed_to = parent != folder and _has_word(brief.instruction, posixpath.basename(parent))
+                is_offered = (
+                    is_search or is_used or is_pointed_to or any(wording.covers(w, path) for w in words)
+                )
+                yield Leak(path, output, is_key=is_read(path) and not is_offered)
+                break
+            # A short content may be equal by chance.
+            if not is_used and (is_read(path) or (not is_search and len(content) >= 8)):
+                yield Leak(path, output, is_key=False)
+                break
+        else:
+            # Tests that allow for rounding or order accept a key that is not gold's output to the byte.
+            suffix = posixpath.splitext(output)[1]
+            keys = [
+                path for path in others if _KEY_NAME.search(path) and path.endswith(suffix) and is_read(path)
+            ]
+            if key := next((path for path in keys if not is_handed_over(path)), None):
+                yield Leak(key, output, is_key=False)
+
+
+def _below(brief: Brief, folder: str) -> list[str]:
+    """The instruction's paths but the working folder, to name which is to point to no file."""
+    return [word for word in wording.named_paths(brief.instruction) if word.rstrip("/") != folder]
+
+
+def _test_text(brief: Brief) -> str:
+    return "\n".join(text for name, text in brief.tests.items() if is_program(name))
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w.-]){re.escape(word)}(?![\w-])", text))
