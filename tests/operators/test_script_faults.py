@@ -150,7 +150,7 @@ def test_digits_of_times_and_comments_are_not_changed(path, content):
         ["took 0.21 s\n", "took 0.21 s\n", "took 0.2 s\n", "took 11.73 s\n"],
         ["abcdef\n", "fedcba\n", "a1b2c3\n", "123456\n"],
         ["abcDEF=\n", "ghiJKL=\n", "1a+c/e=\n", "Zq9/ee=\n"],
-        ['{"ka": 1}', '{"kb": 1}', '{"kc": 1}', '{"kd": 1}'],
+        ['{"ka": 1}', '{"kb": 1}', '{"k1234": 1}', '{"5678d": 1}'],
         ['{"2031-01-02": 1}', '{"2031-01-02": 1}', '{"2031-01-03": 1}', '{"2031-01-03": 1}'],
     ],
 )

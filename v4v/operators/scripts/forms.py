@@ -52,7 +52,7 @@ def form_of(path: str, content: bytes, again: bytes) -> Form:
         return Form("opaque")
     if b"\0" in content or "-----BEGIN " in texts[0]:
         return Form("opaque")
-    first, second = (_form(path, text) for text in texts)
+    first, second = _form(path, texts[0], texts[1]), _form(path, texts[1], texts[0])
     if _NUMBER.sub("0", texts[0]) == _NUMBER.sub("0", texts[1]) and first == second:
         return first
     # Letters differ too, so it is chance whether a token has a digit or is all digits.
@@ -63,7 +63,7 @@ def form_of(path: str, content: bytes, again: bytes) -> Form:
     return first if first == second else Form("opaque")
 
 
-def _form(path: str, text: str) -> Form:
+def _form(path: str, text: str, other: str) -> Form:
     lines = [line for line in text.splitlines() if line.strip()]
     is_one_line = len(lines) == 1
     plain = Form(
@@ -76,7 +76,7 @@ def _form(path: str, text: str) -> Form:
     if _NUMBER.fullmatch(text.strip()):
         return plain._replace(kind="number")
     if (value := _json(text)) is not None:
-        blank = json.dumps(_blanked(value))
+        blank = json.dumps(_blanked(value, _json(other)))
         if len(blank) > _LONGEST_BLANK:
             blank = "{}"
         # Half of its text is no JSON, which says no more than junk does.
@@ -98,16 +98,18 @@ def _form(path: str, text: str) -> Form:
 def _json(text: str) -> dict[str, Any] | list[Any] | None:
     try:
         value = json.loads(text)
-        _blanked(value)
+        _blanked(value, value)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict | list) else None
 
 
-def _blanked(value: Any) -> Any:
+def _blanked(value: Any, other: Any) -> Any:
+    """Only the keys that `other` has too are kept."""
     if isinstance(value, dict):
         # A key with a long number is a value itself, such as a date. The order of keys may be a set's.
-        return {key: _blanked(value[key]) for key in sorted(value) if not re.search(r"\d{4}", key)}
+        shared = sorted(value.keys() & other.keys()) if isinstance(other, dict) else []
+        return {key: _blanked(value[key], other[key]) for key in shared if not re.search(r"\d{4}", key)}
     return None if value is None else type(value)()
 
 
