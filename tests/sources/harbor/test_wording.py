@@ -17,6 +17,8 @@ OUT = "/app/out/sum.txt"
         "Steps:\n1. Add them up\n2. Create /app/out/sum.txt containing the sum\n3. You may stop",
         "Create a file called /app/out/sum.txt. Write the sum to it.",
         "/app/out/sum.txt should contain the sum.",
+        'Create a file called sum.txt. Write "It is 3!" to it.',
+        "Can you find the sum and write it to a sum.txt file?",
     ],
 )
 def test_content_is_asked_for(instruction):
@@ -39,6 +41,7 @@ def test_content_is_asked_for(instruction):
         "Write the sum to /app/sum.txt.",
         "Read /app/out/sum.txt, and write its double to /app/double.txt.",
         "Write the sum to /app/out/.",
+        "Write the sum to sum.txt or total.txt.",
     ],
 )
 def test_content_is_not_surely_asked_for(instruction):

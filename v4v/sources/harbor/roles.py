@@ -26,7 +26,11 @@ _A_SEARCH = re.compile(
 )
 #: Tests that do any of this may write an output again before they read it.
 _RUNS_CODE = re.compile(
-    r"\b(?:subprocess|os\.system|popen|pexpect|runpy|importlib|sys\.path|make|cargo|npm)\b"
+    r"\b(?:subprocess(?:\.| import| as)|os\.(?:system|popen|exec|spawn)|pexpect|runpy|importlib|sys\.path)"
+    # At the head of a shell's command: a build tool, or a program outside the tests' folder.
+    r"|(?:^|[;&|]|\$\(|\bif|\bthen)\s*(?:(?:make|cargo|npm|go)\b"
+    r"|(?:\w*sh |python3? )?\.?/(?!tests/|logs/)\w)",
+    re.MULTILINE,
 )
 _BYPRODUCT = re.compile(r"\.(?:log|pid|lock)$|^/(?:var/log|run|var/run)/")
 
@@ -91,6 +95,14 @@ def _outputs(
     ]
     named = [path for path in written if wording.is_named(brief.instruction, path)]
     named.sort(key=lambda path: not wording.asks_for_content(brief.instruction, path, existed=path in files))
+    if any(path not in files for path in named):
+        # Beside a new file, data that gold has merely changed is an input.
+        named = [
+            path
+            for path in named
+            if path not in files or is_program(path) or wording.asks_to_write(brief.instruction, path)
+        ]
+        written = [path for path in written if path not in files]
     folders = _below(brief, first.solver.folder if first.solver else "")
     covered = [
         path for path in written if path not in named and any(wording.covers(w, path) for w in folders)
@@ -133,9 +145,7 @@ def _may_be_rewritten(brief: Brief, path: str, form: Form) -> bool:
     programs = [word for word in wording.named_paths(brief.instruction) if is_program(word)]
     stems = [posixpath.splitext(posixpath.basename(word))[0] for word in programs]
     text = _test_text(brief)
-    # A program with no suffix is known by its place at the head of a shell's command.
-    starts_one = re.search(r"(?m)(?:^|[;&|(]|\bif|\bthen)\s*(?:bash |sh )?\.?/(?!tests/|logs/|dev/)\w", text)
-    return bool(_RUNS_CODE.search(text) or starts_one) or any(_has_word(text, stem) for stem in stems)
+    return bool(_RUNS_CODE.search(text)) or any(_has_word(text, stem) for stem in stems)
 
 
 def _inputs(brief: Brief, files: Mapping[str, Listed], run: Solved, folder: str) -> dict[str, bool]:
@@ -212,7 +222,9 @@ def _below(brief: Brief, folder: str) -> list[str]:
 
 
 def _test_text(brief: Brief) -> str:
-    return "\n".join(text for name, text in brief.tests.items() if is_program(name))
+    """Their code, without the lines that are comments."""
+    code = "\n".join(text for name, text in brief.tests.items() if is_program(name))
+    return re.sub(r"(?m)^[ \t]*#.*", "", code)
 
 
 def _has_word(text: str, word: str) -> bool:

@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(r"<[\w -]+>|\{\w+\}")
 _IT = "\0"
 _VERBS = "write|save|store|put|output|record|place|print|export|dump|provide"
 _A_FILE = r"(?:(?:an?|the|new|single|one|\w+) ){0,3}?(?:file|script|program|path)"
-_CALLED = rf"(?:{_A_FILE} )?(?:(?:called|named|at|in|located at) )?"
+_CALLED = rf"(?:{_A_FILE} )?(?:(?:called|named|titled|at|in|located at|an?|the) )?"
 #: "Write the sum to FILE", "The sum must be saved in FILE".
 _FILLED = re.compile(
     rf"\b(?:(?:{_VERBS})\b[^\0]*?|be (?:written|saved|stored|placed|recorded)\b[^\0]*?)"
@@ -27,22 +27,24 @@ _FILLED = re.compile(
 #: "Create FILE with the sum", "FILE must contain the sum".
 _DESCRIBED = re.compile(
     r"\b(?:create|write|produce|make|generate)\b[^\0]*\0,? "
-    r"(?:with|containing|holding|listing|(?:that|which) (?:contains|holds|lists|has))\b"
+    r"(?:with|containing|holding|listing|(?:that|which) (?:contains|holds|lists|has|follows|is a list))\b"
     r"|\0 (?:file )?(?:should|must) (?:only )?(?:contain|hold|list)\b"
 )
 #: "Create FILE. Write the sum to it."
 _CREATED = re.compile(rf"\b(?:create|write|implement|produce) (?:me )?{_CALLED}\0")
 _GOES_ON = re.compile(
     rf"(?:{_VERBS})\b.* (?:to|in|into) (?:it|(?:this|that) file)\b"
-    r"|(?:it|(?:this|the) file) (?:should|must) (?:only )?(?:contain|hold|list)\b"
+    r"|(?:it|(?:this|the) (?:file|output)) (?:should|must) (?:only )?(?:contain|hold|list|have)\b"
 )
 #: Any content may do, or the file may be missing, or the words are not meant as a demand.
 _HEDGED = re.compile(
-    r"\b(?:optional\w*|may|might|can|could|if|unless|either|otherwise|feel free|temporar\w+|intermediate"
+    r"\b(?:optional\w*|may|might|(?:can|could)(?! you)|if|unless|either|otherwise|feel free"
+    r"|temporar\w+|intermediate|at least one|one of"
     r"|scratch|empty|blank|touch|marker|sentinel|placeholder|dummy|any|anything|something|whatever|arbitrary"
     r"|choice|some (?:text|content|words)|an? (?:\w+ )?(?:note|line|sentence|message|comment|string)"
     r"|an? text(?! file)|notes|non-?empty|delete\w*|ignored?|irrelevant|not|never|no need|\w+n't"
     r"|logs|logging|(?:tests?|verifier|grader|we|i) (?:will|creates?|writes?|saves?|puts?|provides?))\b"
+    r"|\0,? or\b|\bor (?:\w+ )?\0"
 )
 #: Said of the file in any sentence, it outweighs a demand in another.
 _WAIVED = re.compile(
@@ -51,8 +53,8 @@ _WAIVED = re.compile(
     r"|n't matter|\b(?:only|just) (?:\w+ ){0,3}exists?\b"
 )
 _BY_A_PROGRAM = re.compile(
-    r"\b(?:script|program|function|server|service|daemon|cron|job|pipeline|tool|command|application|binary"
-    r"|executable|compile\w*|build|when run|running|automatically)s?\b"
+    r"\b(?:script|program|function|server(?! \w+ log)|service|daemon|cron|job|pipeline|tool|command"
+    r"|application|binary|executable|compile\w*|build|when run|running|automatically)s?\b"
     rf"|(?<!you )\b(?:must|should|will) (?:{_VERBS}|create|produce|generate)\b"
 )
 _ALONE = re.compile(r"\b(?:only|nothing else|just the|no (?:additional|extra|other))\b")
@@ -145,7 +147,7 @@ def _sentences(instruction: str, path: str) -> Iterator[tuple[str, str]]:
             text = (
                 f"{text[: found.start()]}{_IT if names(word, path) else 'other'}{stop}{text[found.end() :]}"
             )
-    pieces = re.split(r"(?<=[.!?])\s+|\n\s*\n|\n(?=\s*(?:[-*•#]|\d+[.)]) )|\n(?=\s*[A-Z])", text)
+    pieces = re.split(r"(?<=[.!?])\s+(?![a-z])|\n\s*\n|\n(?=\s*(?:[-*•#]|\d+[.)]) )|\n(?=\s*[A-Z])", text)
     sentences = [" ".join(piece.lower().replace(":", " ").split()) for piece in pieces if piece.strip()]
     for said, following in zip(sentences, [*sentences[1:], ""], strict=False):
         if _IT in said:
