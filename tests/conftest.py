@@ -38,6 +38,8 @@ SLOW = (
     "tests/runtime/test_cluster.py",
     "tests/sources/grader/test_conventions.py::test_a_real_framework",
     "tests/sources/grader/test_eval_frameworks.py",
+    "tests/sources/harbor/test_compose.py",
+    "tests/sources/harbor/test_network.py",
     "tests/sources/harbor/test_planted_faults.py",
     "tests/sources/harbor/test_workflow.py",
     "tests/test_install.py",

@@ -37,6 +37,13 @@ class Daemon:
     def containers(self):
         return {each["Id"] for each in self.client.api.containers(all=True)}
 
+    def everything(self):
+        """Its containers, networks and volumes."""
+        api = self.client.api
+        return self.containers() | {
+            each["Name"] for each in (*api.networks(), *(api.volumes()["Volumes"] or ()))
+        }
+
 
 @pytest.fixture(scope="session")
 def docker_daemon(request):

@@ -82,6 +82,8 @@ class Harbor(Source):
         layouts = sorted({recipe.layout for recipe in recipes.values()})
         for layout in layouts:
             data |= self._upstream_files(upstream.FILES[layout])
+        if any(recipe.has_steps for recipe in recipes.values()):
+            data |= self._upstream_files(upstream.OF_STEPS)
         return Observing(
             self._interpreter,
             _HERE / "shim.py",
@@ -132,6 +134,8 @@ class Harbor(Source):
         name = _name_in(task_id)
         if not part.startswith("("):
             return part.startswith(f"{name}/")
+        if part.endswith(upstream.OF_STEPS.patterns):
+            return name in self._recipes and self._recipes[name].has_steps
         layout = self._layouts.get(name)
         foreign = (f"({code.package})/" for each, code in upstream.FILES.items() if each != layout)
         return not part.startswith(tuple(foreign))

@@ -21,7 +21,10 @@ _FETCHED_AND_RUN = re.compile(
     r"(?:uvx|uv run)\s(?:[^;&|<>]*?\s)??(?<!--with )(?<!-w )(?<!--from )pytest(?=\s)"
 )
 #: With these, what is installed depends on the solution, or the statement does more than install.
-_ENTANGLED = re.compile(r"\s(?:-e|-r|--editable|--requirement)\s|\s\.(?:[\s/\[]|$)|/tests|TEST_DIR|/logs|<<")
+_ENTANGLED = re.compile(
+    r"install\b.*\s(?:-e\b|-r\b|--editable|--requirement|[.~]|/)|/tests|TEST_DIR|/logs|<<|\$\(|`"
+    r"|\b(?:uv (?:add|sync)|npm|pnpm|yarn|bun|poetry|go mod)\b"
+)
 _JOINT = re.compile(r"&&|\|\||;|\n")
 
 
@@ -54,8 +57,9 @@ def parted(script: str) -> Parts | None:
 
 def _only_installs(code: str) -> bool:
     commands = [command.strip() for command in _JOINT.split(code)]
-    return not _ENTANGLED.search(code) and all(
+    return all(
         not command.startswith(("uvx", "uv run", "if "))
+        and not _ENTANGLED.search(re.sub(r"\s[\d&]?>\s*(?:/dev/null|&\d)", "", command))
         and (downloads.first_in(command) or _MAKES_ENVIRONMENT.fullmatch(command) or _is_exit(command))
         for command in commands
     )

@@ -115,7 +115,8 @@ def _harbor_stage(task: Any, step: Any) -> dict[str, Any]:
     if step:
         stage["name"] = step.name
         stage["uploads"] = selected(paths.step_workdir_dir(step.name))
-        stage["health"] = _health(step.healthcheck)
+        # After a wrong solution it may well fail, so it gets no more time than Harbor gives it.
+        stage["health"] = _health(step.healthcheck, is_patient=False)
         stage["min_reward"] = step.min_reward
     return stage
 
@@ -138,7 +139,7 @@ def _harbor_container(config: Any, folder: Path, bundled: bool) -> dict[str, Any
         "workdir": config.workdir,
         "env": env,
         "memory_mb": config.memory_mb,
-        "health": _health(config.healthcheck),
+        "health": _health(config.healthcheck, is_patient=True),
         "network": config.resolve_baseline().network_mode.value,
         "compose": _harbor_compose(config, folder, env) if (folder / _COMPOSE).exists() else None,
     }
@@ -158,11 +159,11 @@ def _harbor_compose(config: Any, folder: Path, env: dict[str, str]) -> dict[str,
     return {"files": [str(base), str(folder / _COMPOSE)], "variables": {**env, **variables.to_env_dict()}}
 
 
-def _health(check: Any) -> dict[str, Any] | None:
+def _health(check: Any, *, is_patient: bool) -> dict[str, Any] | None:
     if check is None:
         return None
-    longest_wait = check.start_period_sec + check.retries * (check.interval_sec + check.timeout_sec)
-    return {"command": check.command, "seconds": longest_wait}
+    one_try = check.interval_sec + (check.timeout_sec if is_patient else 0)
+    return {"command": check.command, "seconds": check.start_period_sec + check.retries * one_try}
 
 
 def _resolved(env: dict[str, str]) -> Any:

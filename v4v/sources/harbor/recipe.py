@@ -135,6 +135,10 @@ class Recipe:
     parser: str = ""
 
     @property
+    def has_steps(self) -> bool:
+        return bool(self.stages[0].name)
+
+    @property
     def containers(self) -> list[ContainerSpec]:
         separate = (stage.verifier_container for stage in self.stages)
         return [self.solver_container, *filter(None, separate)]

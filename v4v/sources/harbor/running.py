@@ -125,7 +125,7 @@ class TaskRun:
         except _NoDecision as stop:
             return stop.decision
         seen: Observation = {"layout": recipe.layout, "parser": recipe.parser}
-        if not recipe.stages[0].name:
+        if not recipe.has_steps:
             return {**seen, "rewards": tested[0].rewards, "log": tested[0].log}
         pairs = list(zip(recipe.stages, tested, strict=False))
         return {

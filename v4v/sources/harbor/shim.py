@@ -100,8 +100,14 @@ class _NoReward(Exception):
 
 def _joined(stages: list[dict[str, Any]], strategy: str | None, read_stage: Callable[[Any], Any]) -> Any:
     """The rewards of a task with several steps, by Harbor's rules for stopping and for joining them."""
-    trial_class = importlib.import_module("harbor.trial.multi_step").MultiStepTrial
     strategies = importlib.import_module("harbor.models.task.config").MultiStepRewardStrategy
+    names = {
+        **vars(importlib.import_module("harbor.models.verifier.result")),
+        strategies.__name__: strategies,
+    }
+    falls_short = _method("harbor", "trial/multi_step.py", "_min_reward_failure", names)
+    aggregate = _method("harbor", "trial/trial.py", "_aggregate_step_rewards", names)
+    select = _method("harbor", "trial/trial.py", "_select_multi_step_reward", names)
     results, fault = [], _NoReward("crashed", "NoReward: a step could not be set up")
     for stage in stages:
         result = None
@@ -111,16 +117,27 @@ def _joined(stages: list[dict[str, Any]], strategy: str | None, read_stage: Call
             fault = error
         results.append(types.SimpleNamespace(verifier_result=result))
         least = stage["min_reward"]
-        if result is None or (least is not None and trial_class._min_reward_failure(result.rewards, least)):
+        if result is None or (least is not None and falls_short(result.rewards, least)):
             break
     config = types.SimpleNamespace(multi_step_reward_strategy=strategy and strategies(strategy))
     trial = types.SimpleNamespace(
         task=types.SimpleNamespace(config=config), result=types.SimpleNamespace(step_results=results)
     )
-    trial._aggregate_step_rewards = lambda: trial_class._aggregate_step_rewards(trial)
-    if (joined := trial_class._select_multi_step_reward(trial)) is None:
+    trial._aggregate_step_rewards = lambda: aggregate(trial)
+    if (joined := select(trial)) is None:
         raise fault
     return joined.rewards
+
+
+def _method(package: str, file: str, name: str, names: dict[str, Any]) -> Any:
+    """One of upstream's methods, compiled alone among these `names`: its module imports every agent."""
+    path = Path(sys.modules[package].__path__[0], file)
+    nodes = ast.walk(ast.parse(path.read_bytes()))
+    method = next(node for node in nodes if isinstance(node, ast.FunctionDef) and node.name == name)
+    method.decorator_list = []
+    scope = dict(names)
+    exec(compile(ast.Module([method], []), path, "exec"), scope)
+    return scope[name]
 
 
 def _log_reader() -> Callable[[dict[str, Any]], Any]:
@@ -130,12 +147,8 @@ def _log_reader() -> Callable[[dict[str, Any]], Any]:
         raise ModuleNotFoundError("No module named 'terminal_bench'")
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     parsers = importlib.import_module("terminal_bench.parsers.parser_factory")
-    # Importing the harness would do so too. Only its method that decides is compiled.
-    harness = Path(spec.origin).parent / "harness" / "harness.py"
-    nodes = ast.walk(ast.parse(harness.read_bytes()))
-    method = next(n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == "_is_resolved")
-    names = dict(vars(importlib.import_module("terminal_bench.parsers.base_parser")))
-    exec(compile(ast.Module([method], []), harness, "exec"), names)
+    names = vars(importlib.import_module("terminal_bench.parsers.base_parser"))
+    is_resolved = _method("terminal_bench", "harness/harness.py", "_is_resolved", names)
 
     def read(observed: dict[str, Any]) -> Any:
         parser = parsers.ParserFactory.get_parser(parsers.ParserName(observed["parser"]))
@@ -144,6 +157,6 @@ def _log_reader() -> Callable[[dict[str, Any]], Any]:
         except Exception as error:
             return {"verdict": False, "caught": True, "detail": f"the parser raised {error!r}"}
         detail = ", ".join(f"{name} {status.value}" for name, status in results.items())
-        return {"verdict": names["_is_resolved"](None, results), "detail": detail or "no test is reported"}
+        return {"verdict": is_resolved(None, results), "detail": detail or "no test is reported"}
 
     return read

@@ -23,6 +23,8 @@ FILES = {
     "harbor": Code("harbor", ("verifier/verifier.py", "models/verifier/result.py", "models/task/config.py")),
     "terminal-bench": Code("terminal_bench", ("harness/harness.py", "parsers/*_parser.py")),
 }
+#: What joins the rewards of a task with several steps.
+OF_STEPS = Code("harbor", ("trial/trial.py", "trial/multi_step.py"))
 
 
 def interpreter() -> Path:
