@@ -4,6 +4,7 @@ Each pytest process starts its own engine on first use, so xdist workers share n
 """
 
 import contextlib
+import importlib.util
 import os
 import re
 import shutil
@@ -102,6 +103,17 @@ def running():
         finally:
             process.terminate()
             process.wait()
+
+
+def add_pytest(daemon, context):
+    """Build `v4v-test:pytest` in this folder."""
+    for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        package = Path(importlib.util.find_spec(name).origin).parent
+        for folder in (package, *package.parent.glob(f"{name}-*.dist-info")):
+            shutil.copytree(folder, context / "site" / folder.name)
+    shutil.copy(importlib.util.find_spec("py").origin, context / "site")
+    (context / "Dockerfile").write_text(f"FROM {IMAGE}\nCOPY site /site\nENV PYTHONPATH=/site\n")
+    daemon.client.images.build(path=str(context), tag="v4v-test:pytest", rm=True)
 
 
 def _wait_for(process, folder):

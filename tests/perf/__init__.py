@@ -9,6 +9,7 @@ from __future__ import annotations
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,4 +38,10 @@ def seconds(*command: object, **options: Any) -> float:
     done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
     if done.returncode:
         raise RuntimeError(f"{command} ended with {done.returncode}:\n{done.stderr}")
+    return time.perf_counter() - start
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
     return time.perf_counter() - start

@@ -2,11 +2,10 @@
 
 import os
 import shutil
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from tests.perf import Figure, seconds
+from tests.perf import Figure, seconds, timed
 from v4v.builtin.swebench import SweBench, releases
 from v4v.operators.assembly import assemble
 from v4v.operators.patches import diffs
@@ -39,13 +38,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
         with Runner(verifier, [task], source.timeout) as runner:
             assert {each.verdict for each in runner.decide([gold] * _RUNS)} == {"PASS"}
 
-    rounds = [(_timed(ours), _timed(bare)) for _ in range(_ROUNDS)]
+    rounds = [(timed(ours), timed(bare)) for _ in range(_ROUNDS)]
     mine, theirs = map(min, zip(*rounds, strict=True))
     detail = f"{mine / _RUNS:.2f} s / {theirs / _RUNS:.2f} s a case, best of {_ROUNDS} rounds of {_RUNS}"
     yield Figure("executed case / bare test command", mine / theirs, 1.25, detail)
-
-
-def _timed(work: Callable[[], None]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start

@@ -1,12 +1,11 @@
 """The tests' engine, with an image that has pytest, and copies of the fixture tasks."""
 
-import importlib.util
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.docker_engine import IMAGE, docker_daemon, docker_engine  # noqa: F401
+from tests.docker_engine import add_pytest, docker_daemon, docker_engine  # noqa: F401
 from v4v.operators import scripts
 
 TASKS = Path(__file__).with_name("tasks")
@@ -14,14 +13,7 @@ TASKS = Path(__file__).with_name("tasks")
 
 @pytest.fixture(scope="session")
 def image_with_pytest(docker_daemon, tmp_path_factory):  # noqa: F811
-    context = tmp_path_factory.mktemp("image")
-    for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-        package = Path(importlib.util.find_spec(name).origin).parent
-        for folder in (package, *package.parent.glob(f"{name}-*.dist-info")):
-            shutil.copytree(folder, context / "site" / folder.name)
-    shutil.copy(importlib.util.find_spec("py").origin, context / "site")
-    (context / "Dockerfile").write_text(f"FROM {IMAGE}\nCOPY site /site\nENV PYTHONPATH=/site\n")
-    docker_daemon.client.images.build(path=str(context), tag="v4v-test:pytest", rm=True)
+    add_pytest(docker_daemon, tmp_path_factory.mktemp("image"))
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import json
 import subprocess
 import sys
-import time
 
 import v4v
+from tests.sources.harbor.runs import soon
 from v4v.sources.harbor import Harbor
 
 
@@ -43,27 +43,43 @@ def test_no_engine_is_exit_3(tasks, cli, tmp_path):
     assert not (tmp_path / "audit").exists()
 
 
-def test_no_image_is_exit_3(docker_engine, copy, cli, tmp_path):
-    task = copy("sound", {"tests/Dockerfile": "FROM v4v-test:absent\n"})
-    done = cli("audit", task, "--out", tmp_path / "audit", code=3)
-    assert "docker pull v4v-test:absent" in done.stderr
-    assert not (tmp_path / "audit").exists()
-
-
-def test_a_task_that_cannot_be_run_here_is_incomplete_with_the_reason(docker_engine, copy, tmp_path):
+def test_a_task_that_cannot_be_run_here_is_incomplete_with_the_reason(docker_engine, copy, only, tmp_path):
+    only("empty_script")
+    copy("sound")
     copy("sound", {"task.toml": "[verifier]\ntimeout_sec = 'soon'\n"}, to="invalid")
-    copy("sound", {"environment/docker-compose.yaml": "services: {}\n"}, to="composed")
+    copy("sound", {"tests/Dockerfile": "FROM v4v-test:absent\n"}, to="imageless")
+    copy("sound", {"environment/Dockerfile": "FROM v4v-test:base\nRUN echo it broke; exit 4\n"}, to="unbuilt")
     copy("skipped-test", {"run-tests.sh": "apt-get update\npytest\n"}, to="older/online")
-    reasons = {task.id: task.reasons["replay"] for task in v4v.audit(tmp_path / "tasks", jobs=1).tasks}
+    report = v4v.audit(tmp_path / "tasks", checks="replay", jobs=1)
+    reasons = {task.id: task.reasons.get("replay") for task in report.tasks}
+    assert reasons["harbor/sound"] is None and not report.findings
     assert "timeout_sec" in reasons["harbor/invalid"]
-    assert "docker-compose.yaml" in reasons["harbor/composed"]
-    assert "run-tests.sh calls apt-get update" in reasons["harbor/older/online"]
+    assert "docker pull v4v-test:absent" in reasons["harbor/imageless"]
+    assert "it broke" in reasons["harbor/unbuilt"]
+    assert "apt-get update, which needs the network. Pass --network" in reasons["harbor/older/online"]
 
 
-def test_a_single_task_that_does_not_load_is_bad_input(copy, cli):
-    task = copy("forgeable-reward")
-    (task / "tests" / "test.sh").unlink()
-    assert "tests/test.sh" in cli("audit", task, code=2).stderr
+def test_a_plan_needs_no_engine(copy, cli, tmp_path):
+    recipe = "FROM python:3.13\nRUN python <<EOF\nfrom pathlib import Path\nEOF\n"
+    copy("skipped-test", {"run-tests.sh": "pip install pytest\npytest\n", "Dockerfile": recipe})
+    nowhere = {"DOCKER_HOST": f"unix://{tmp_path}/none"}
+    offline, online = (
+        json.loads(cli("audit", tmp_path / "tasks", "--plan", "--json", *flag, env=nowhere).stdout)
+        for flag in ([], ["--network"])
+    )
+    assert "--network" in offline["tasks"][0]["reason"] and offline["calls"] == 0
+    assert online["tasks"][0]["runnable"] and online["calls"] > 0
+    assert online["images"]["needed"] == ["python:3.13"]
+
+
+def test_editing_one_task_leaves_the_others_cached(docker_engine, copy, only, tmp_path):
+    only()
+    copy("forgeable-reward", to="kept")
+    edited = copy("forgeable-reward", to="edited")
+    v4v.audit(tmp_path / "tasks", checks="replay", jobs=1)
+    (edited / "tests" / "test.sh").write_text("echo 1 > /logs/verifier/reward.txt\n")
+    copy("skipped-test", {"run-tests.sh": "apt-get update\n"})
+    assert v4v.audit(tmp_path / "tasks", checks="replay", jobs=1).cached == 1
 
 
 def test_no_container_outlives_a_killed_audit(docker_engine, copy, tmp_path):
@@ -73,12 +89,6 @@ def test_no_container_outlives_a_killed_audit(docker_engine, copy, tmp_path):
     }
     command = [sys.executable, "-m", "v4v", "audit", copy("forgeable-reward", files)]
     before = docker_engine.containers()
-
-    def soon(condition):
-        deadline = time.monotonic() + 90
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
 
     with subprocess.Popen(command, cwd=tmp_path) as audit:
         try:

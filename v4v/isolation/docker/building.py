@@ -16,7 +16,7 @@ from v4v.isolation.docker.failures import failing_to
 _log = logging.getLogger(__name__)
 
 _SECONDS = 2 * 3600
-_LOG_CHARACTERS = 1500
+_LOG_CHARACTERS, _LOG_LINES = 30_000, 12
 #: How the classic builder stumbles over BuildKit's syntax.
 _NEEDS_BUILDKIT = ("requires BuildKit", "unknown instruction", "Unknown flag", "parse error")
 
@@ -109,7 +109,7 @@ def _classic(api: Any, spec: Build, recipe: Path, tag: str | None, network: bool
                 forcerm=True,
                 decode=True,
             ):
-                log = (log + event.get("stream", ""))[-20 * _LOG_CHARACTERS :]
+                log = (log + event.get("stream", ""))[-_LOG_CHARACTERS:]
                 built = event.get("aux", {}).get("ID", built)
                 if "error" in event:
                     raise _failure(spec, _with_advice(event["error"]), log)
@@ -125,5 +125,6 @@ def _with_advice(complaint: str) -> str:
 
 
 def _failure(spec: Build, complaint: str, log: str) -> BuildFailed:
-    message = f"Docker could not build {spec.context}: {complaint}\n{log[-_LOG_CHARACTERS:].strip()}"
+    lines = [line for line in log.splitlines() if line.strip()]
+    message = "\n".join([f"Docker could not build {spec.context}: {complaint}", *lines[-_LOG_LINES:]])
     return BuildFailed(message.strip(), log)

@@ -107,6 +107,8 @@ class Engine:
             self.require(image)
         frontend = dockerfile.frontend(spec.text())
         has_frontend = frontend is None or self.find(frontend) is not None
+        with failing_to("list networks"):  # BuildKit would fail even a step that needs no network.
+            network = network and any(each["Name"] == "bridge" for each in self.api.networks())
         built = building.build(self.api, spec, tag, network=network, has_frontend=has_frontend)
         return self.require(tag or built)
 

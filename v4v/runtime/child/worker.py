@@ -170,7 +170,8 @@ class Worker:
             steps.count = 0
             try:
                 private_data = {} if private == "{}" else _decode(private)[0]
-                line = _line(decide(tasks[task], _decode(payload)[0], private_data), alone, not mutated)
+                answer = decide(tasks[task], _decode(payload)[0], private_data)
+                line = _line(answer, alone or "observed" in private_data, not mutated)
             except BaseException as error:
                 if os.getpid() != own_process:
                     _end_fork(error)
