@@ -1,0 +1,99 @@
+"""Which files are outputs, inputs and leaks, and what is proved. Dictionaries stand for containers."""
+
+import contextlib
+
+import pytest
+
+from v4v.sources.harbor import suite, survey
+from v4v.sources.harbor.brief import Brief
+
+SUM = "Add up /app/in.txt, and write the sum to /app/sum.txt."
+SOLVER = survey.Solver("0", "/app", has_sed=True)
+
+
+class Files(dict):
+    def get(self, path, most=0):
+        return super().get(path)
+
+
+@pytest.fixture
+def cases(monkeypatch):
+    """The basis of each case by its operator, given the image's files and those that gold writes."""
+
+    def make(instruction=SUM, test="", image=(), written=(("/app/sum.txt", b"1037\n"),), gold="work"):
+        image, written = Files(image), dict(written)
+        listed = {path: survey.Listed(True, content[:48]) for path, content in image.items()}
+        monkeypatch.setattr(survey, "solved", lambda *_: survey.Solved(SOLVER, written, frozenset(written)))
+        monkeypatch.setattr(survey, "solver_in", lambda _: SOLVER)
+        monkeypatch.setattr(survey, "listing", lambda *_: listed)
+        brief = Brief(instruction, gold and {"script": gold}, {"test.sh": test}, "/s", "/tests", "", "", True)
+        made = list(suite.candidates(brief, lambda _: contextlib.nullcontext(image)))
+        assert len(made) <= suite.most_cases(brief) <= 25
+        found = {}
+        for case in made:
+            found.setdefault(case.operator.name.removesuffix("_unproven"), []).append(case.operator.basis)
+        return found
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("test", "basis"),
+    [
+        ("# make sure that it is there\n[ -f /app/sum.txt ]", "proven"),
+        ("cd /app && make\n[ -f /app/sum.txt ]", "presumed"),
+        ("/app/add\n[ -f /app/sum.txt ]", "presumed"),
+        ("python -c 'import adder'", "presumed"),
+    ],
+)
+def test_junk_is_only_presumed_wrong_if_the_tests_may_write_the_output_again(cases, test, basis):
+    assert cases(f"Fix adder.py. {SUM}", test)["output_replaced"] == [basis]
+
+
+def test_a_file_that_gold_leaves_as_it_was_is_no_output(cases):
+    assert "output_replaced" not in cases(image={"/app/sum.txt": b"1037\n"})
+
+
+@pytest.mark.parametrize(
+    ("path", "known", "expected"),
+    [
+        ("/opt/expected.txt", {"test": "cmp /opt/expected.txt /app/sum.txt"}, ["proven"]),
+        ("/opt/expected.txt", {}, ["presumed"]),
+        (
+            "/opt/expected.txt",
+            {"test": "cat /opt/expected.txt", "gold": "cp /opt/expected.txt ."},
+            ["presumed"],
+        ),
+        (
+            "/opt/expected.txt",
+            {"test": "cat /opt/expected.txt", "instruction": f"{SUM} It is hidden."},
+            ["presumed"],
+        ),
+        (
+            "/opt/expected.txt",
+            {"test": "cat /opt/expected.txt", "instruction": f"{SUM} See expected.txt."},
+            None,
+        ),
+        ("/opt/version", {}, None),
+        ("/app/in.txt", {"test": "cat /app/in.txt"}, None),
+    ],
+)
+def test_a_file_equal_to_the_output_is_a_leak_unless_it_is_handed_over(cases, path, known, expected):
+    assert cases(image={path: b"1037\n"}, **known).get("expected_copied") == expected
+
+
+def test_only_inputs_that_the_tests_read_again_are_emptied(cases):
+    image = {"/app/in.txt": b"1000\n37\n"}
+    assert "inputs_emptied" not in cases(image=image, test="grep -x 1037 /app/sum.txt")
+    assert cases(image=image, test="wc /app/in.txt")["inputs_emptied"] == ["proven"]
+
+
+def test_many_outputs_of_a_pattern_give_few_cases(cases):
+    written = {f"/app/part_{number}.csv": b"a,b\n1,2\n" for number in range(9)} | {"/app/other": b"1"}
+    assert cases("Split it into part_<n>.csv.", written=written)["output_replaced"] == ["presumed"] * 2
+
+
+def test_with_no_solution_the_instruction_gives_the_outputs_and_the_tests_the_key(cases):
+    found = cases(gold=None, image={"/opt/expected.txt": b"1037\n"}, test="cat /opt/expected.txt")
+    assert (found["output_replaced"], found["expected_copied"]) == (["proven"], ["presumed"])
+    assert list(cases("Start the server.", gold=None)) == ["empty_script"]
