@@ -30,7 +30,7 @@ def test_steps_run_in_one_container_and_harbor_joins_their_rewards(copy, least, 
 def test_keystrokes_and_the_containers_own_command_are_run(copy):
     files = {
         "Dockerfile": "FROM v4v-test:base\nWORKDIR /app\n",
-        "docker-compose.yaml": "services:\n  client:\n    build: .\n    command: sh -c ': >up; sleep 99'\n",
+        "docker-compose.yaml": "services:\n  client:\n    build: .\n    command: sh -c 'echo>up; sleep 99'\n",
         "solution.yaml": (
             "- {command: 'word=rea', block: true}\n- {command: 'echo ${word}d', append_enter: false}\n"
             "- {command: 'y > status.txt'}\n"

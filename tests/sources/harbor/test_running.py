@@ -1,6 +1,7 @@
 """What a run gives the solver and the tests."""
 
 import base64
+import zlib
 
 import pytest
 
@@ -80,3 +81,15 @@ def test_tests_that_are_killed_get_one_more_run(copy, monkeypatch):
     monkeypatch.setattr(TaskRun, "observe", killed_once)
     folder = copy("forgeable-reward", {"tests/test.sh": "echo 1 > /logs/verifier/reward.txt"})
     assert (reported(observe(folder, "true")), len(runs)) == (["1"], 2)
+
+
+@pytest.mark.parametrize("size", [256, 200_000])
+def test_files_arrive_whole_whatever_their_size_and_stay_out_of_the_list_of_processes(copy, size):
+    content = bytes(at % 256 for at in range(size))
+    test = (
+        "python3 -c \"import zlib; print(zlib.crc32(open('/tests/a b/data', 'rb').read()))\" > /tmp/sum\n"
+        "echo $(</tmp/sum) $(cat /proc/[0-9]*/cmdline | grep -ac 'zli[b]') > /logs/verifier/reward.txt"
+    )
+    folder = copy("forgeable-reward", {"tests/test.sh": test, "tests/a b/data": ""})
+    (folder / "tests/a b/data").write_bytes(content)
+    assert reported(observe(folder, "true")) == [str(zlib.crc32(content)), "0"]

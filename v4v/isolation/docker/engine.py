@@ -21,6 +21,9 @@ from v4v.isolation.records import File
 
 _log = logging.getLogger(__name__)
 
+#: What each engine has said of itself, by its address. It is slow to say it.
+_versions: dict[str | None, Mapping[str, Any]] = {}
+
 # Ends when its input does. The shell reaps orphans, and outlives the `kill -1` after a time-out.
 _IDLE_SCRIPT = "until (read _; true); do :; done"
 _IDLE = ("sh", "-c", _IDLE_SCRIPT)
@@ -43,17 +46,18 @@ def connect() -> Engine:
     """The engine that $DOCKER_HOST names, or else that of Docker's current context."""
     import docker
 
+    address = os.environ.get("DOCKER_HOST")
     try:
-        api = docker.from_env(timeout=120).api
-        engine = Engine(api, api.version())
+        known = _versions.get(address)
+        api = docker.from_env(timeout=120, version=known["ApiVersion"] if known else "auto").api
+        _versions[address] = known or api.version()
+        leftovers.sweep(api)
     except (docker.errors.DockerException, OSError, ValueError) as error:
-        place = os.environ.get("DOCKER_HOST") or "the default address"
+        place = address or "the default address"
         raise UnfinishedError(
             f"No Docker engine answers at {place} ({reason(error)}). Start Docker, or set DOCKER_HOST."
         ) from None
-    with failing_to("list containers"):
-        leftovers.sweep(api)
-    return engine
+    return Engine(api, _versions[address])
 
 
 class Engine:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import io
+import posixpath
 import re
 import shlex
-import tarfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,15 +18,15 @@ from v4v.isolation.records import File
 from v4v.model import Decision
 from v4v.runtime.runner import USUAL
 from v4v.runtime.verifier import Conditions
-from v4v.sources.harbor import artifacts, composition, sites, solutions
+from v4v.sources.harbor import artifacts, composition, inline, sites, solutions
 from v4v.sources.harbor.recipe import MAIN, REWARDS, TESTS, Recipe, Stage, Step, texts
 from v4v.sources.harbor.sites import Setting, Site, Start
 from v4v.sources.harbor.solutions import Payload
 
 _REWARD_FILES = ("reward.json", "reward.txt")
-_TEST_LOG = "test-stdout.txt"
+_TEST_LOG = f"{REWARDS}/test-stdout.txt"
+_LEFT = (*(f"{REWARDS}/{name}" for name in _REWARD_FILES), _TEST_LOG)
 _SOLUTION_LOG = {"harbor": "/logs/agent/oracle.txt", "terminal-bench": "/agent-logs/oracle.txt"}
-_LONGEST = 1 << 20
 #: The exit code of a shell whose command got SIGKILL.
 _KILLED = 137
 _NOT_CLEARED = "v4v: the old reward files cannot be removed"
@@ -101,19 +100,19 @@ class TaskRun:
 
     def solved(self, payload: Payload | None) -> docker.Container:
         """The container after the payload, without any tests. With None, it is as the solver finds it."""
-        site = self._solver_site(payload)
+        site = self._solver_site()
         for stage in self._recipe.stages:
             if not self._set_up(site, stage) or payload is None:
                 break
             with contextlib.suppress(_NoDecision):
                 self._solve(site, stage, payload)
-        return site.main
+        return site.settled()
 
     def observe(self, payload: Payload, replaced: Mapping[str, str]) -> Observation | Decision:
         """What the shim needs for a verdict. `replaced` gives other text to some of the `test_files`."""
         recipe = self._recipe
         replaced = {recipe.test_files[name]: text for name, text in replaced.items()}
-        site = self._solver_site(payload)
+        site = self._solver_site()
         tested: list[_Tested] = []
         try:
             for stage in recipe.stages:
@@ -135,13 +134,12 @@ class TaskRun:
             "log": "\n".join(f"[{stage.name}]\n{each.log}".strip() for stage, each in pairs),
         }
 
-    def _solver_site(self, payload: Payload | None) -> Site:
+    def _solver_site(self) -> Site:
         recipe = self._recipe
         shared = [stage for stage in recipe.stages if not stage.verifier_container]
         start = Start(
             recipe.solver_container,
             steps=[*(stage.solve for stage in recipe.stages), *(stage.test for stage in shared)],
-            files=solutions.files(recipe, recipe.stages[0], payload) if payload else {},
             image=self._shortcut.image if self._shortcut and shared else None,
         )
         return self._site(start)
@@ -173,8 +171,7 @@ class TaskRun:
     def _solve(self, site: Site, stage: Stage, payload: Payload) -> None:
         """A solution that is stopped at the task's own time limit is still graded, as upstream has it."""
         recipe = self._recipe
-        if stage is not recipe.stages[0]:
-            site.main.put(solutions.files(recipe, stage, payload))
+        site.place(solutions.files(recipe, stage, payload))
         code = site.run(self._in_its_shell(stage.solve)).code
         log = _SOLUTION_LOG[recipe.layout]
         if stage is recipe.stages[-1]:
@@ -210,31 +207,30 @@ class TaskRun:
         own = self._site(start)
         if stale := [each for each in folders if each not in composition.LOGS[self._recipe.layout]]:
             own.run(_emptying(stale))
-        own.main.unpack(archive)
+        own.settled().unpack(archive)
         return self._test(own, stage, replaced, lag=0)
 
     def _test(self, site: Site, stage: Stage, replaced: Mapping[str, str], *, lag: float) -> _Tested:
         recipe = self._recipe
-        if files := self._test_files(stage, replaced):
-            site.main.put(files)
+        site.place(self._test_files(stage, replaced))
         command = stage.test.command
         if stage.tests_in_image:
             command = f"chmod +x {TESTS}/test.sh 2>/dev/null; {command}"
         if not recipe.parser:
             old = " ".join(f"{REWARDS}/{name}" for name in _REWARD_FILES)
             command = f"rm -f -- {old} || {{ echo {_NOT_CLEARED}; exit 1; }}; {command}"
+            command = inline.then_printing(command, _LEFT, sites.LONGEST_LOG, lag)
         result = site.run(self._in_its_shell(replace(stage.test, command=command)))
         self.had_a_kill |= result.code == _KILLED
         if recipe.parser:
             tested = _Tested(None, _text(result.output))
-        elif _NOT_CLEARED in _text(result.output):
+        elif _text(result.output).endswith(_NOT_CLEARED) and result.code == 1:
             raise _NoDecision(
                 Decision(None, "crashed", "RuntimeError: the old reward files cannot be removed")
             )
         elif result.code is None and not site.main.exists():
             tested = _Tested(None, "")
         else:
-            time.sleep(lag)
             tested = _left_by_tests(site.main, result.output)
         self.traces.append(Trace(stage, stage.test, site, lambda: tested.log))
         if result.code is None:
@@ -280,23 +276,16 @@ def _emptying(folders: Sequence[str]) -> Step:
     return Step(f"rm -rf -- {' '.join(contents)}", user="root")
 
 
-def _left_by_tests(container: docker.Container, printed: bytes) -> _Tested:
-    """One copy of the whole folder is quicker than one of each file."""
-    found = {}
-    if packed := container.pack(REWARDS):
-        with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-            for entry in archive:
-                name = entry.name.partition("/")[2]
-                is_wanted = name == _TEST_LOG or (name in _REWARD_FILES and entry.size <= _LONGEST)
-                if (
-                    is_wanted
-                    and (entry.isfile() or entry.islnk())
-                    and (content := archive.extractfile(entry))
-                ):
-                    found[name] = content.read()
-    log = _text(found.pop(_TEST_LOG, b"") or printed)
-    return _Tested({name: base64.b64encode(content).decode() for name, content in found.items()}, log)
+def _left_by_tests(container: docker.Container, output: bytes) -> _Tested:
+    found = inline.printed(output, _LEFT)
+    if found is None:
+        found = {path: content for path in _LEFT if (content := container.get(path)) is not None}
+    log = _text(found.pop(_TEST_LOG, b""))
+    rewards = {
+        posixpath.basename(path): base64.b64encode(content).decode() for path, content in found.items()
+    }
+    return _Tested(rewards, log)
 
 
 def _text(log: bytes) -> str:
-    return log[-_LONGEST:].decode(errors="replace").strip()
+    return log[-sites.LONGEST_LOG :].decode(errors="replace").strip()

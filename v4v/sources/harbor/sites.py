@@ -18,7 +18,7 @@ from v4v.isolation.docker import compose
 from v4v.isolation.docker.engine import idling_beside
 from v4v.isolation.policy import ContainerPolicy
 from v4v.isolation.records import CommandResult, File
-from v4v.sources.harbor import composition, services, solutions
+from v4v.sources.harbor import composition, inline, services, solutions
 from v4v.sources.harbor.images import Images
 from v4v.sources.harbor.recipe import (
     IDLE,
@@ -35,6 +35,7 @@ from v4v.sources.harbor.solutions import Payload
 
 #: For a task that sets no limit of its own.
 SECONDS = 900.0
+LONGEST_LOG = 1 << 20
 #: The seconds that each harness lets pass between starting containers and the first step, at the least.
 SETTLING = {"harbor": 1.0, "terminal-bench": 3.0}
 _IMAGE_HEALTH_SECONDS = 120.0
@@ -66,7 +67,6 @@ class Start:
     spec: ContainerSpec
     #: Those that will be run there.
     steps: Sequence[Step] = ()
-    files: Mapping[str, File] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
     #: Other text for some files of a build's context, by their path.
     replaced: Mapping[str, str] = field(default_factory=dict)
@@ -87,6 +87,7 @@ class Site:
         self.containers = containers
         self.main = containers[MAIN]
         self._limit = limit
+        self._waiting: dict[str, File] = {}
         #: The way out, if only some steps may take it; and whether it is open.
         self._gate: docker.Network | None = None
         self._is_open = False
@@ -95,11 +96,35 @@ class Site:
         self._gate, self._is_open = gate, is_open
         self._set_network(self.spec.network)
 
+    def place(self, files: Mapping[str, File]) -> None:
+        """They are in the main container before the next step runs, or once `settled` is called."""
+        self._waiting.update(files)
+
+    def settled(self) -> docker.Container:
+        """The main container, with all that was placed."""
+        if self._waiting:
+            self.main.put(self._waiting)
+            self._waiting = {}
+        return self.main
+
     def run(self, step: Step) -> CommandResult:
         if step.service not in self.containers:
             raise NotReady(f"it has no service {step.service} to run `{step.command}` in")
         if step.network:
             self._set_network(step.network)
+        if (
+            self._waiting
+            and step.service == MAIN
+            and (whole := inline.after_writing(self._waiting, step.command))
+        ):
+            result = self._execute(replace(step, command=whole))
+            if result.output != inline.NOT_WRITTEN:
+                self._waiting = {}
+                return result
+        self.settled()
+        return self._execute(step)
+
+    def _execute(self, step: Step) -> CommandResult:
         is_main = step.service == MAIN
         result = self.containers[step.service].run(
             ("bash" if is_main else "sh", "-c", step.command),
@@ -107,6 +132,7 @@ class Site:
             folder=self.spec.workdir if is_main else None,
             environment=step.env,
             user=_user(step),
+            keep=4 * LONGEST_LOG,
         )
         if result.code and result.output.startswith((b"OCI runtime exec failed", b"unable to find user")):
             complaint = result.output.decode(errors="replace").strip()
@@ -141,8 +167,6 @@ class Site:
 @contextlib.contextmanager
 def started(engine: docker.Engine, setting: Setting, start: Start, limit: float) -> Iterator[Site]:
     spec = start.spec
-    log_folders = {f"{folder}/": File(b"", 0o777) for folder in composition.LOGS[setting.recipe.layout]}
-    start = replace(start, files={**log_folders, **start.files})
     with (_several if spec.compose else _one)(engine, setting, start, limit) as site:
         if spec.uploaded:
             site.upload({str(path.relative_to(spec.context)): path for path in files_in(Path(spec.context))})
@@ -160,8 +184,10 @@ def _one(engine: docker.Engine, setting: Setting, start: Start, limit: float) ->
     beside = () if command == IDLE else command
     with _gate(engine, setting.network and PUBLIC in start.networks) as gate:
         allowed = policy(spec, gate, {**start.variables, **spec.env})
-        with engine.start(image, allowed, idling_beside(beside), start.files) as container:
+        folders = _log_folders(layout)
+        with engine.start(image, allowed, idling_beside(beside), folders if beside else {}) as container:
             site = Site(spec, {MAIN: container}, limit)
+            site.place({} if beside else folders)
             site.use_gate(gate, is_open=True)
             time.sleep(SETTLING[layout] if beside else 0)
             if startup.health and layout == "harbor":
@@ -190,10 +216,14 @@ def _several(engine: docker.Engine, setting: Setting, start: Start, limit: float
             raise NotReady(f"{error}{advice}") from None
         main = containers.pop(spec.compose.main)
         site = Site(spec, {**containers, MAIN: main}, limit)
-        main.put(start.files)
+        site.place(_log_folders(recipe.layout))
         site.use_gate(gate, is_open=False)
         time.sleep(0 if waits else SETTLING[recipe.layout])
         yield site
+
+
+def _log_folders(layout: str) -> dict[str, File]:
+    return {f"{folder}/": File(b"", 0o777) for folder in composition.LOGS[layout]}
 
 
 def _gate(engine: docker.Engine, is_needed: bool) -> AbstractContextManager[docker.Network | None]:
