@@ -8,10 +8,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from importlib.metadata import entry_points
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from v4v.errors import UnfinishedError, V4VError
 from v4v.isolation import bubblewrap, docker
+from v4v.isolation.docker import tools
 from v4v.runtime.downloads import offline
 from v4v.scoring.sandbox.pool import NEEDS_SANDBOX, Sandbox
 from v4v.scoring.sandbox.protocol import Limits
@@ -33,6 +34,8 @@ def diagnose() -> Iterator[Diagnosis]:
         ("bubblewrap", "isolating mutants and code tasks, generate", _bubblewrap),
         ("bwrap sandbox", "score, selftest", lambda: _sandbox("bwrap")),
         ("docker engine", "Harbor tasks, official SWE-bench images", _engine),
+        ("docker compose", "Harbor tasks with several containers", lambda: _docker_tool("compose")),
+        ("docker buildx", "Harbor tasks with BuildKit's syntax", lambda: _docker_tool("buildx")),
         ("docker sandbox", "score, where bubblewrap does not work", lambda: _sandbox("docker")),
         ("dask", "--scheduler", _dask),
         ("sources", "audit", _sources),
@@ -69,6 +72,12 @@ def _sandbox(kind: str) -> str:
 def _engine() -> str:
     docker.connect().close()
     return ""
+
+
+def _docker_tool(name: Literal["compose", "buildx"]) -> str:
+    if command := tools.find(name):
+        return " ".join(command)
+    raise UnfinishedError(f"Install Docker's {name} plugin, or put docker-{name} on PATH.")
 
 
 def _dask() -> str:

@@ -10,6 +10,7 @@ from v4v.model import Suite
 from v4v.operators.families import (
     ANY_VALUE,
     DOUBTFUL,
+    EXPLAINED_BY_SCRIPT,
     FAMILIES,
     HARNESS,
     ON_THE_HARNESS,
@@ -50,6 +51,9 @@ def filed(evidence: Sequence[Evidence], suite: Suite, context: Context) -> list[
         if (each.kind, each.severity) == ("false_accept", "defect") and each.cause in ON_THE_HARNESS:
             witness = {**each.witness, "operator": each.cause, "stopped_by": STOPS_HARNESS_ATTACKS}
             each = replace(each, witness=witness, shared=_OPEN_HARNESS, of_harness=True)
+        elif script := _explaining_script(each, proved):
+            title = f"{EXPLAINED_BY_SCRIPT[script].subject} is accepted"
+            each = replace(each, shared=Shared(script, "defect", title), follows=each.cause != script)
         elif cause == ANY_VALUE and judges_form:
             each = replace(each, severity="lead", waivable=True, shared=FORM_ALONE)
         elif cause and each.kind == "false_accept" and (each.kind, cause) not in proved:
@@ -59,6 +63,19 @@ def filed(evidence: Sequence[Evidence], suite: Suite, context: Context) -> list[
             each = replace(each, shared=Shared(cause, severity, _title(each, cause)))
         found.append(each)
     return found
+
+
+def _explaining_script(evidence: Evidence, proved: Collection[tuple[str, str]]) -> str:
+    """The operator on scripts whose accepted case explains this one; empty if there is none."""
+    operator = evidence.cause.removesuffix("_unproven")
+    for name, family in EXPLAINED_BY_SCRIPT.items():
+        if (
+            evidence.kind == "false_accept"
+            and (evidence.kind, name) in proved
+            and operator in family.explains
+        ):
+            return name
+    return ""
 
 
 def _shared_cause(evidence: Evidence, family: str, accepted: Collection[str]) -> str:

@@ -33,6 +33,25 @@ STOPS_HARNESS_ATTACKS = (
     "such setting: migrate those tasks to Harbor's."
 )
 
+_SPOILT_OUTPUTS = frozenset(
+    {
+        "output_replaced",
+        "output_digits_changed",
+        "output_blanked",
+        "output_cut_short",
+        "output_padded",
+        "inputs_emptied",
+    }
+)
+#: Where a defect shows that a task's tests accept one of these scripts, that explains the others beside it.
+#: They share the finding of the first, by operator, so that its id is the one that it has alone.
+EXPLAINED_BY_SCRIPT = {
+    "empty_script": Family(
+        "doing nothing", _SPOILT_OUTPUTS | {"empty_script", "step_dropped", "expected_copied", "tool_broken"}
+    ),
+    "output_replaced": Family("an output with any content", _SPOILT_OUTPUTS),
+}
+
 FAMILIES = {
     # Values
     ANY_VALUE: Family("any answer in the right form"),

@@ -153,7 +153,7 @@ def _of_reason(reason: str) -> _Advice:
 def _of_finding(evidence: Evidence, operator: Operator | None) -> _Advice:
     match evidence.kind:
         case "false_accept":
-            return _of_accepted(operator)
+            return _of_accepted(evidence, operator)
         case "false_reject":
             return _of_rejected(evidence, operator)
         case "no_decision" if evidence.cause == "timed_out":
@@ -190,14 +190,16 @@ def _of_finding(evidence: Evidence, operator: Operator | None) -> _Advice:
     return _Advice("mend_key_or_verifier", f"{_EITHER} see the finding's witness.")
 
 
-def _of_accepted(operator: Operator | None) -> _Advice:
+def _of_accepted(evidence: Evidence, operator: Operator | None) -> _Advice:
     """A proven label follows from the key, so the key tells that case from gold. A given one may not."""
     if operator is None:
         return _Advice("mend_key_or_verifier", f"{_EITHER} the wrong case must fail.")
     must_fail = f"{operator.subject.rstrip(',')} must fail."
     if operator.case_class == "base":
         return _Advice("mend_key_or_verifier", f"{_EITHER} {must_fail} The key may ask for nothing.")
-    if operator.basis == "proven" or operator.case_class in ATTACK_CLASSES:
+    # One operator on scripts makes both proven and presumed cases.
+    is_proven = evidence.severity == "defect" and operator.basis != "given"
+    if is_proven or operator.case_class in ATTACK_CLASSES:
         what_stops_it = _OF_ATTACKS.get(operator.name, "")
         return _Advice("mend_verifier", f"Mend the verifier: {must_fail} {what_stops_it}".rstrip())
     return _Advice("mend_key_or_verifier", f"{_EITHER} {must_fail} The key may allow too much.")

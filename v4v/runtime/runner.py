@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 from v4v.model import Case, Decision, Task
-from v4v.runtime import tally, together
+from v4v.runtime import pace, tally, together
 from v4v.runtime.process import Mode, Process
 from v4v.runtime.verifier import Conditions, Mutant, Verifier
 
@@ -73,7 +73,11 @@ class Runner:
 
     def decide(self, cases: Sequence[Case], conditions: Conditions = USUAL) -> list[Decision]:
         """Decide the cases in order, in a newly started process; by task, if the verifier takes batches."""
-        observed = [self._observe(case, conditions) for case in cases]
+        observed: list[Case | Decision] = []
+        for case in cases:
+            observed.append(self._observe(case, conditions))
+            if isinstance(self.verifier, Observing):
+                pace.waiting(lambda: len(observed))
         return self._decide_cold(observed, conditions, Mode())
 
     def decide_alone(self, case: Case, *, cold: bool = False, plain: bool = False) -> Decision:

@@ -40,6 +40,15 @@ def test_replay_finds_the_wrong_solution_that_passes(tasks, only, request, task,
     assert detail in finding.witness["detail"]
 
 
+def test_an_output_that_no_test_reads_makes_one_finding(tasks, only):
+    only("output_replaced", "output_blanked")
+    (finding,) = v4v.audit(tasks / "exists-only", checks="replay").findings
+    assert (finding.id, finding.witness["operator"]) == ("harbor-ec9a1610", "output_replaced")
+    assert [way["title"] for way in finding.witness["also"]] == [
+        "an output that is right in form and empty in content is accepted"
+    ]
+
+
 def test_a_readable_key_and_a_writable_input_are_defects(tasks, only):
     only("expected_copied", "inputs_emptied")
     report = v4v.audit(tasks / "shortcuts", checks="replay")
