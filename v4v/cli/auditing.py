@@ -75,7 +75,13 @@ def _progress_once_told() -> Iterator[Callable[[str, int, int], None]]:
 )
 @options.data
 @options.python
-@click.option("--mutants", type=click.Choice(["checks", "all", "none"]), default="checks", show_default=True)
+@click.option(
+    "--mutants",
+    type=click.Choice(["checks", "all", "none"]),
+    default="checks",
+    show_default=True,
+    help="Which mutants to try.",
+)
 @click.option(
     "--witness-tries",
     type=int,
@@ -88,7 +94,9 @@ def _progress_once_told() -> Iterator[Callable[[str, int, int], None]]:
 @click.option("--seed", type=int, metavar="N", help="Another seed gives other cases.")
 @options.jobs
 @options.scheduler
-@click.option("--timeout", type=float, metavar="S", help="Seconds for one verdict.")
+@click.option(
+    "--timeout", type=float, metavar="S", help="Seconds for one verdict, or for one step of a Harbor task."
+)
 @click.option("--plan", is_flag=True, help="Say which tasks can run and what that takes, and run nothing.")
 @click.option(
     "--network",
@@ -106,7 +114,11 @@ def _progress_once_told() -> Iterator[Callable[[str, int, int], None]]:
 )
 @click.option("--no-cache", is_flag=True, help="Neither use nor store results of earlier runs.")
 @click.option(
-    "--fail-on", type=click.Choice(["defect", "lead", "never"]), default="defect", show_default=True
+    "--fail-on",
+    type=click.Choice(["defect", "lead", "never"]),
+    default="defect",
+    show_default=True,
+    help="The findings that give exit code 1.",
 )
 @options.as_json
 def audit(source: str, out: Path, no_cache: bool, fail_on: str, as_json: bool, **settings: Any) -> int:
@@ -178,7 +190,7 @@ def freeze(audits: tuple[Path, ...], out: Path, as_json: bool) -> None:
 def check(release: Path | None, as_json: bool, **settings: Any) -> int:
     """Run the six checks again on RELEASE. No result comes from the cache.
 
-    RELEASE is a folder, or a built-in release such as @1. By default it is the newest that has the tasks.
+    RELEASE is a folder, or a built-in release such as @2. By default it is the newest that has the tasks.
     """
     from v4v import api
     from v4v.pipeline import saving
@@ -257,7 +269,7 @@ def review(folder: Path) -> None:
 def diff(old: Path, new: Path, markdown: bool, as_json: bool) -> int:
     """List the findings and tasks that are new, mended or changed from audit OLD to audit NEW.
 
-    The exit code is 1 only for a new finding or a newly excluded task.
+    The exit code is 1 only for a finding that is new or has spread, or a newly excluded task.
     """
     from v4v.report import changes
 

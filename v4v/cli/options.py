@@ -25,7 +25,7 @@ network = click.option(
 scheduler = click.option("--scheduler", metavar="ADDR", help="Run on the Dask cluster at this address.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 release = click.option(
-    "--release", type=PATH, metavar="RELEASE", help="A folder, or a built-in release such as @1."
+    "--release", type=PATH, metavar="RELEASE", help="A folder, or a built-in release such as @2."
 )
 
 

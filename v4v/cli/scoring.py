@@ -22,7 +22,7 @@ _SANDBOX = click.option(
 def export(release: Path | None, tasks: tuple[str, ...], out: Path) -> None:
     """Write a folder with task_spec.public.json for each task of RELEASE.
 
-    RELEASE is a folder, or a built-in release such as @1. By default it is the newest that has the tasks.
+    RELEASE is a folder, or a built-in release such as @2. By default it is the newest that has the tasks.
     """
     from v4v.release import names
     from v4v.report import progress
