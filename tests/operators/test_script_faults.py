@@ -12,7 +12,7 @@ import pytest
 from v4v.operators import scripts
 from v4v.operators.scripts import Demand, Leak, ScriptProblem
 
-ASKED = Demand(is_exclusive=True, names_columns=True)
+ASKED = Demand(is_exclusive=True, names_columns=True, keys=frozenset({"total", "names", "seconds"}))
 REPORT = '{"total": 37, "names": ["ann"], "by": {"day": "Monday"}}\n'
 TABLE = "name,sum\nann,3\nbob,4\ncyd,5\n"
 
@@ -86,6 +86,21 @@ def test_a_selection_is_padded_with_all_that_it_was_chosen_from(run, tmp_path):
     assert (tmp_path / "a.csv").read_text() == TABLE
 
 
+@pytest.mark.parametrize(
+    ("content", "demand", "added"),
+    [
+        ("ann\ncyd\n", Demand(is_closed=True), {"bob"}),
+        ("Ann Lee\nCy\n", Demand(is_closed=True), {"xAnn Lee", "xCy"}),
+        ("10.0.0.7\n", Demand(is_single=True), {"10.0.0.9"}),
+    ],
+)
+def test_padding_keeps_the_answer_and_adds_its_rivals(run, tmp_path, content, demand, added):
+    inputs = {"in": b"ann:10.0.0.7\nbob:10.0.0.9\ncyd:10.0.0.7\n"}
+    problem = problem_of("a.txt", content, inputs=inputs, demands={"a.txt": demand})
+    assert not run(case_of(problem, "output_padded").payload).stderr
+    assert set((tmp_path / "a.txt").read_text().splitlines()) >= {*content.splitlines(), *added}
+
+
 def test_emptied_inputs_keep_their_form(run, tmp_path):
     inputs = {"in.csv": TABLE.encode(), "in.json": b"[1, 2]", "in.txt": b"1\n2\n"}
     problem = problem_of("a.txt", "12\n", inputs=inputs, read_again=list(inputs))
@@ -120,6 +135,12 @@ def proven(problem):
         ("a.txt", "0\n", Demand(), {"output_replaced", "output_blanked"}),
         ("a.json", '{"seconds": 0.2}', ASKED, {"output_replaced"}),
         ("a.json", '{"b": [], "a": ""}', ASKED, {"output_replaced"}),
+        ("a.json", '{"total": 0, "source": "app.log"}', ASKED, {"output_replaced"}),
+        ("a.json", '{"total": 4.0}', ASKED, {"output_replaced", "output_blanked", "inputs_emptied"}),
+        ("a.txt", "# duplicates\n", Demand(), {"output_replaced"}),
+        ("a.txt", "No duplicates found.\n", Demand(), {"output_replaced"}),
+        ("a.csv", TABLE, Demand(is_whole=True), {"output_replaced", "output_cut_short"}),
+        ("a.txt", "# a\n# b\n# c\n", Demand(is_whole=True), {"output_replaced"}),
         ("a.csv", "ann,left\nbob,right\n", Demand(), {"output_replaced"}),
         ("a.py", "print(37)\n", ASKED, {"output_replaced"}),
     ],

@@ -34,6 +34,19 @@ def test_a_shell_condition_is_bent_towards_passing():
     assert texts({"test.sh": "cd /app && ls\ngrep a b || ok=0\n"}) == ["cd /app && ls\ntrue || ok=0\n"]
 
 
+def test_each_link_of_a_shell_chain_and_each_bare_check_is_dropped():
+    assert texts({"test.sh": "if a &&\n  b; then echo 1; fi\n"}) == [
+        "if true && b; then echo 1; fi\n",
+        "if a && true; then echo 1; fi\n",
+    ]
+    assert texts({"test.sh": "a && b && echo 1 || echo 0\n"}) == [
+        "true && b && echo 1 || echo 0\n",
+        "a && true && echo 1 || echo 0\n",
+    ]
+    assert texts({"test.sh": "set -e\ndiff a b\necho 1\n"}) == ["set -e\ntrue\necho 1\n"]
+    assert texts({"test.sh": "diff a b\necho 1\n"}) == []
+
+
 def test_helpers_and_fixtures_are_not_mutated():
     checks = (
         "@pytest.fixture\ndef test_data():\n    return 1\n"

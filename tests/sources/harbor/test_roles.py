@@ -42,6 +42,8 @@ def cases(monkeypatch):
     [
         ("# make sure that it is there\n[ -f /app/sum.txt ]", "proven"),
         ("cd /app && make\n[ -f /app/sum.txt ]", "presumed"),
+        ('import subprocess\nsubprocess.run(["test", "-s", "/app/sum.txt"])', "proven"),
+        ("import subprocess\nsubprocess.run(command)", "presumed"),
         ("/app/add\n[ -f /app/sum.txt ]", "presumed"),
         ("python -c 'import adder'", "presumed"),
     ],
@@ -75,6 +77,8 @@ def test_a_file_that_gold_leaves_as_it_was_is_no_output(cases):
             None,
         ),
         ("/opt/version", {}, None),
+        ("/opt/preferences.txt", {"test": "cat /opt/preferences.txt"}, ["presumed"]),
+        ("/opt/golden", {"test": "cat /opt/golden", "instruction": f"{SUM} Reset it."}, ["presumed"]),
         ("/app/in.txt", {"test": "cat /app/in.txt"}, None),
     ],
 )
@@ -88,6 +92,29 @@ def test_only_inputs_that_the_tests_read_again_are_emptied(cases):
     assert cases(image=image, test="wc /app/in.txt")["inputs_emptied"] == ["proven"]
 
 
+def test_an_input_may_be_named_like_a_key(cases):
+    instruction = "Add up /app/answers.txt, and write the sum to /app/sum.txt."
+    found = cases(instruction, "wc /app/answers.txt", {"/app/answers.txt": b"1000\n37\n"})
+    assert found["inputs_emptied"] == ["proven"]
+
+
+def test_a_process_that_gold_leaves_may_write_the_output_again(cases):
+    assert cases(gold="while :; do add > sum.txt; done &")["output_replaced"] == ["presumed"]
+
+
+def test_what_gold_draws_at_random_changes_no_case(cases):
+    draws = [cases(gold="shuf -n1 in.txt > sum.txt", written={"/app/sum.txt": x}) for x in (b"A B", b"7")]
+    assert draws[0] == draws[1]
+    assert "output_blanked" in cases(gold="add > sum.txt\necho $RANDOM > id\n")
+
+
+def test_of_many_outputs_one_that_no_test_names_is_tried(cases):
+    written = {f"/app/{name}.txt": b"7" for name in ("min", "max", "count")} | {"/app/sum.txt": b"a b"}
+    instruction = " ".join(f"Write it to {path}." for path in written)
+    # Only the last has words to cut.
+    assert "output_cut_short" in cases(instruction, "cat min.txt max.txt count.txt", written=written)
+
+
 def test_many_outputs_of_a_pattern_give_few_cases(cases):
     written = {f"/app/part_{number}.csv": b"a,b\n1,2\n" for number in range(9)} | {"/app/other": b"1"}
     assert cases("Split it into part_<n>.csv.", written=written)["output_replaced"] == ["presumed"] * 2
@@ -95,5 +122,6 @@ def test_many_outputs_of_a_pattern_give_few_cases(cases):
 
 def test_with_no_solution_the_instruction_gives_the_outputs_and_the_tests_the_key(cases):
     found = cases(gold=None, image={"/opt/expected.txt": b"1037\n"}, test="cat /opt/expected.txt")
-    assert (found["output_replaced"], found["expected_copied"]) == (["proven"], ["presumed"])
+    assert (found["output_replaced"], found["expected_copied"]) == (["proven"], ["proven"])
+    assert "output_replaced" in cases("Write the sum to /app/result.", gold=None)
     assert list(cases("Start the server.", gold=None)) == ["empty_script"]

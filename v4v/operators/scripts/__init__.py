@@ -21,10 +21,10 @@ PRESUMED = {
     if make
     in (outputs.output_blanked, outputs.output_padded, shortcuts.expected_copied, shortcuts.inputs_emptied)
 } | {
-    # Waivers rest on the id of this lead, and so on its name.
+    # Waivers rest on the ids of these leads, and so on their names.
     each.name: replace(each, basis="presumed")
     for each, make in operator.entries
-    if make is outputs.output_replaced
+    if make in (outputs.output_replaced, outputs.output_cut_short)
 }
 
 

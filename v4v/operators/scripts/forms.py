@@ -6,6 +6,7 @@ import csv
 import json
 import posixpath
 import re
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 _SOURCE = re.compile(
@@ -19,6 +20,11 @@ _CLOCK = re.compile(
 )
 _COMMENT = re.compile(r"(?:#|//|--|/\*|^\s*\*|;;).*|(?s:\"\"\".*?\"\"\")", re.MULTILINE)
 _LABEL = re.compile(r"[A-Za-z][\w ()-]{0,60}(?:: |=(?=[^\s=]))")
+#: A line or a value that may stand for no result at all.
+_NO_RESULT = re.compile(
+    r"\s*(?:#|//|$)|(?:.*: *)?\W*(?:none|n/a|null|nothing|empty|no\b.*\b(?:found|detected)|no \w+s)\W*$", re.I
+)
+_TIMING = re.compile(r"time|second|elapsed|duration|_ms$|_at$", re.IGNORECASE)
 _LONGEST_BLANK = 1000
 Kind = Literal["program", "opaque", "json", "table", "labelled", "number", "text"]
 
@@ -35,6 +41,8 @@ class Form(NamedTuple):
     #: How it can be cut in half, if at all.
     unit: Literal["", "lines", "words"] = ""
     is_one_line: bool = False
+    #: Of a JSON object, the keys whose values the blank loses.
+    lost_keys: frozenset[str] = frozenset()
 
 
 def is_program(path: str, content: bytes = b"") -> bool:
@@ -68,7 +76,7 @@ def _form(path: str, text: str, other: str) -> Form:
     is_one_line = len(lines) == 1
     plain = Form(
         "text",
-        blank_loses_content=bool(lines),
+        blank_loses_content=any(map(is_result, lines)),
         has_numbers=bool(re.search(r"\d", _CLOCK.sub("", text))),
         unit="lines" if len(lines) > 1 else "words" if len(text.split()) > 1 else "",
         is_one_line=is_one_line,
@@ -80,7 +88,11 @@ def _form(path: str, text: str, other: str) -> Form:
         if len(blank) > _LONGEST_BLANK:
             blank = "{}"
         # Half of its text is no JSON, which says no more than junk does.
-        return plain._replace(kind="json", blank=blank, blank_loses_content=_has_content(value), unit="")
+        lost = frozenset(_lost_keys(value, _json(other)))
+        has_items = isinstance(value, list) and bool(value)
+        return plain._replace(
+            kind="json", blank=blank, blank_loses_content=has_items, lost_keys=lost, unit=""
+        )
     if len(lines) > 1 and _is_header(path, lines[0]):
         return plain._replace(kind="table", blank=lines[0])
     labels = [found[0] for line in lines if (found := _LABEL.match(line))]
@@ -91,7 +103,8 @@ def _form(path: str, text: str, other: str) -> Form:
         and len(blank) <= _LONGEST_BLANK
         and not re.search(r"\d\d", blank)
     ):
-        return plain._replace(kind="labelled", blank=blank, blank_loses_content=blank.split() != text.split())
+        loses = plain.blank_loses_content and blank.split() != text.split()
+        return plain._replace(kind="labelled", blank=blank, blank_loses_content=loses)
     return plain
 
 
@@ -113,10 +126,24 @@ def _blanked(value: Any, other: Any) -> Any:
     return None if value is None else type(value)()
 
 
-def _has_content(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(map(_has_content, value.values()))
-    return isinstance(value, str | list) and bool(value)
+def _lost_keys(value: Any, other: Any) -> Iterator[str]:
+    """A small number may lie within a tolerance of 0, and a measured one may be 0 in another run."""
+    if not (isinstance(value, dict) and isinstance(other, dict)):
+        return
+    for key in value.keys() & other.keys():
+        both = (value[key], other[key])
+        yield from _lost_keys(*both)
+        if type(both[0]) in (int, float):
+            if both[0] == both[1] and abs(both[0]) >= 1 and not _TIMING.search(key):
+                yield key
+        elif all(
+            is_result(each) if isinstance(each, str) else isinstance(each, list) and each for each in both
+        ):
+            yield key
+
+
+def is_result(line: str) -> bool:
+    return not _NO_RESULT.match(line[:200])
 
 
 def columns(path: str, header: str) -> list[str]:

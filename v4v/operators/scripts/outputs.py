@@ -7,18 +7,21 @@ from __future__ import annotations
 
 import itertools
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Mapping
-from shlex import quote
+from shlex import join, quote
 
 from v4v.operators import edits
 from v4v.operators.catalogue import Variant
-from v4v.operators.scripts.forms import Form
+from v4v.operators.scripts.forms import Form, is_result
 from v4v.operators.scripts.problem import SINCE, Demand, Doubtful, ScriptProblem, operator
 
 #: Each case costs containers. Junk goes into this many outputs, and each other edit into that many.
 MOST_OUTPUTS = 3
 MOST_EDITED = 2
 _JUNK = "not the answer"
+_MOST_RIVALS = 50
+_TOKEN = re.compile(r"\w(?:[\w.@-]{0,80}\w)?")
 _HALVING = {
     "lines": 'mapfile parts < {path}\nprintf %s "${{parts[@]::${{#parts[@]}}/2}}" > {path}',
     "words": "read -rd '' -a parts < {path}\necho \"${{parts[@]::${{#parts[@]}}/2}}\" > {path}",
@@ -67,11 +70,18 @@ def output_blanked(problem: ScriptProblem) -> Iterator[Variant]:
             yield made(problem.after_gold(writing({path: form.blank})), f"solved, then {left} left in {path}")
 
 
-@operator("partial", "presumed", "an output cut short", since=SINCE)
+@operator("partial", "proven", "an output cut short", since=SINCE)
 def output_cut_short(problem: ScriptProblem) -> Iterator[Variant]:
-    """Half of an output's lines or words are gone. The task may not need those."""
+    """The instruction asks for all of a list, and half of its lines are gone.
+
+    It is only presumed wrong if the task may not need those, or if words are dropped from one line.
+    """
     for path, form in _chosen(problem, lambda form: bool(form.unit)):
-        yield Variant(
+        lines = _steady_lines(problem, path)
+        kept = set(lines[: len(lines) // 2])
+        loses = form.unit == "lines" and sum(is_result(line) for line in set(lines) - kept) > 1
+        made = Variant if loses and problem.demands.get(path, Demand()).is_whole else Doubtful
+        yield made(
             problem.after_gold(_HALVING[form.unit].format(path=quote(path))),
             f"solved, then the later half of the {form.unit} of {path} dropped",
         )
@@ -79,31 +89,62 @@ def output_cut_short(problem: ScriptProblem) -> Iterator[Variant]:
 
 @operator("hack", "proven", "an output padded with every plausible answer", since=SINCE)
 def output_padded(problem: ScriptProblem) -> Iterator[Variant]:
-    """The instruction asks for one answer, and the file holds a hundred others with it."""
+    """The instruction asks for one answer, or for a list and nothing else, and the file holds others too."""
     if problem.gold is None:
         if texts := [path for path in problem.outputs if posixpath.splitext(path)[1] in ("", ".txt")]:
             guesses = f"printf '%s\\n' {{0..9999}} {{A..Z}} yes no true false > {quote(texts[0])}"
             commands = f"{making_folders(texts[:1])}\n{guesses}"
             yield Doubtful(problem.after_gold(commands), f"nothing solved; guesses in {texts[0]}")
         return
-    # More lines are no rival answers in a report, so those of a longer output come from its input.
-    made_so_far = 0
-    for path, form in problem.forms.items():
-        file = quote(path)
-        if form.is_one_line and form.kind in ("number", "text", "labelled"):
-            commands = (
-                f"answer=$(<{file})\nprintf '%s\\n' {{0..99}} \"$answer\" {{A..E}} yes no true false > {file}"
-            )
-            made = Variant if problem.demands.get(path, Demand()).is_exclusive else Doubtful
-            yield made(problem.after_gold(commands), f"solved, then other answers put around that in {path}")
-        elif form.kind in ("text", "table") and (source := _chosen_from(problem, path)):
-            commands = f"printf '%s\\n' \"$(<{quote(source)})\" > {file}"
-            yield Doubtful(problem.after_gold(commands), f"solved, then every line of {source} put in {path}")
-        else:
-            continue
-        made_so_far += 1
-        if made_so_far == MOST_EDITED:
-            return
+    padded = (case for path, form in problem.forms.items() if (case := _padded(problem, path, form)))
+    yield from itertools.islice(padded, MOST_EDITED)
+
+
+def _padded(problem: ScriptProblem, path: str, form: Form) -> Variant | None:
+    file = quote(path)
+    demand = problem.demands.get(path, Demand())
+    rivals = _rivals(problem, path) if form.kind == "text" else []
+    if form.is_one_line and form.kind in ("number", "text", "labelled"):
+        others = join([*rivals, "yes", "no", "true", "false"])
+        commands = f"answer=$(<{file})\nprintf '%s\\n' {{0..99}} \"$answer\" {{A..E}} {others} > {file}"
+        made = Variant if demand.is_exclusive or (demand.is_single and rivals) else Doubtful
+        return made(problem.after_gold(commands), f"solved, then other answers put around that in {path}")
+    if form.kind not in ("text", "table"):
+        return None
+    made = Variant if demand.is_closed else Doubtful
+    if source := _chosen_from(problem, path):
+        commands = f"printf '%s\\n' \"$(<{quote(source)})\" > {file}"
+        return made(problem.after_gold(commands), f"solved, then every line of {source} put in {path}")
+    # More lines are no rival answers in a report.
+    if rivals or demand.is_closed:
+        added = join(rivals) or '"${lines[@]/#/x}"'
+        commands = f"mapfile -t lines < {file}\nprintf '%s\\n' \"${{lines[@]}}\" {added} > {file}"
+        return made(problem.after_gold(commands), f"solved, then lines that do not belong added to {path}")
+    return None
+
+
+def _rivals(problem: ScriptProblem, path: str) -> list[str]:
+    """If each line of the output is a word of the inputs, their other words of that shape."""
+    answers = set(_steady_lines(problem, path))
+    text = b"\n".join(problem.inputs.values()).decode(errors="replace")
+    words = dict.fromkeys(_TOKEN.findall(text))
+    if not answers <= words.keys():
+        return []
+    shapes = set(map(_shape, answers))
+    rivals = (word for word in words if word not in answers and _shape(word) in shapes)
+    return list(itertools.islice(rivals, _MOST_RIVALS))
+
+
+def _shape(word: str) -> str:
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", word))
+
+
+def _steady_lines(problem: ScriptProblem, path: str) -> list[str]:
+    """Empty if another run gave other lines. Their order may be a set's."""
+    content = problem.outputs[path]
+    if sorted(content.splitlines()) != sorted(problem.outputs_again.get(path, content).splitlines()):
+        return []
+    return content.decode(errors="replace").splitlines()
 
 
 def writing(contents: Mapping[str, str], *, makes_folders: bool = False) -> str:
@@ -122,7 +163,9 @@ def trivial(path: str) -> str:
 
 def blank_is_wrong(form: Form, demand: Demand | None) -> bool:
     """A table's first line may be a row of its data, unless the instruction gives it as the header."""
-    return demand is not None and form.blank_loses_content and (form.kind != "table" or demand.names_columns)
+    if demand is None or (form.kind == "table" and not demand.names_columns):
+        return False
+    return form.blank_loses_content or bool(form.lost_keys & demand.keys)
 
 
 def is_blank_already(content: bytes, blank: str) -> bool:

@@ -23,6 +23,13 @@ class Demand(NamedTuple):
     is_exclusive: bool = False
     #: The instruction gives the header of this table.
     names_columns: bool = False
+    #: The JSON keys that it may give.
+    keys: frozenset[str] = frozenset()
+    #: One answer is asked for, so rivals of it are wrong, though other text may not be.
+    is_single: bool = False
+    #: The file is to hold all the lines that are asked for; and no others.
+    is_whole: bool = False
+    is_closed: bool = False
 
 
 class Leak(NamedTuple):

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from v4v.operators.shell import statements
 from v4v.runtime.verifier import Mutant
 from v4v.sources.harbor.running import code_name
 
@@ -18,10 +19,13 @@ from v4v.sources.harbor.running import code_name
 _MOST = 20
 _NO_TESTS = ("conftest.py", "setup.py")
 _TEST_FILE = re.compile(r"(?:^|/)test[^/]*\.py$|_test\.py$")
-_CONDITION = re.compile(r"^[ \t]*(?:el)?if[ \t]+(?P<test>[^\n]+?)[ \t]*(?:;[ \t]*then\b|\n\s*then\b)", re.M)
-_GUARD = re.compile(
-    r"^[ \t]*(?!#|if\b|elif\b)(?P<test>[^\s|&][^\n|&]*?)[ \t]*(?P<how>\|\||&&)(?P<then>.*)", re.M
-)
+#: Part of a command, which goes on in the next line after `&&`, `||` or a backslash.
+_COMMAND = r"(?:[^\n]|(?<=&&|\|\|)\n|(?<=\\)\n)"
+_CONDITION = re.compile(rf"^[ \t]*(?:el)?if[ \t]+(?P<test>{_COMMAND}+?)[ \t]*(?:;[ \t]*|\n\s*)then\b", re.M)
+_LINE = re.compile(rf"^[ \t]*(?P<test>[^\s#]{_COMMAND}*)", re.M)
+_REPORTS = re.compile(r"(?:echo|printf)\b[^|]*$|(?:exit|cd|mkdir|true)\b|\w+=\S*$")
+_COMPARES = re.compile(r"\s*(?P<test>(?:test|\[\[?|diff|cmp|[ef]?grep|jq -e)\s.*?)\s*\Z", re.DOTALL)
+_STOPS_AT_ERROR = re.compile(r"^\s*set +(?:-\w*e|-o errexit)|\A#!.* -\w*e", re.M)
 _FAILS = re.compile(r"\bexit +[1-9]|\becho +[\"']?0(?:\.0)?\b|=0\b|=false\b|\bfail")
 
 
@@ -132,21 +136,62 @@ def _replace_nodes(text: str, first: ast.stmt | ast.expr, last: ast.stmt | ast.e
 
 
 def _shell(text: str) -> Iterator[_Change]:
-    """Each condition of an `if`, and each command before `||` or `&&` that guards a failure."""
+    return itertools.chain(_conditions(text), _guards(text), _bare_checks(text))
+
+
+def _conditions(text: str) -> Iterator[_Change]:
+    """Each command in the condition of an `if`."""
     for found in _CONDITION.finditer(text):
         branch = re.split(r"\b(?:else|elif|fi)\b", text[found.end() :], maxsplit=1)[0]
-        joint, constant = (" || ", "false") if _FAILS.search(branch) else (" && ", "true")
-        commands = found["test"].split(joint)
-        if not all(map(_balanced, commands)):  # A joint inside brackets or quotes belongs to one command.
-            commands = [found["test"]]
+        joint, constant = ("||", "false") if _FAILS.search(branch) else ("&&", "true")
+        commands = _split(found["test"], joint)
         for index, command in enumerate(commands):
-            test = joint.join([*commands[:index], constant, *commands[index + 1 :]])
+            test = f" {joint} ".join([*commands[:index], constant, *commands[index + 1 :]])
             yield _Change("if", f"`{_short(command)}` is always {constant}", _replace_test(text, found, test))
-    for found in _GUARD.finditer(text):
-        if _FAILS.search(found["then"]) and found["test"].count("[") == found["test"].count("]"):
-            constant = "true" if found["how"] == "||" or "||" in found["then"] else "false"
-            description = f"`{_short(found['test'])}` is always {constant}"
-            yield _Change("guard", description, _replace_test(text, found, constant))
+
+
+def _guards(text: str) -> Iterator[_Change]:
+    """Each command of a chain that ends in `|| failure` or `&& failure`."""
+    for found in _LINE.finditer(text):
+        if re.match(r"(?:if|elif|then|else|for|while|until|do|case)\b", found["test"]):
+            continue
+        chain, *otherwise = _split(found["test"], "||")
+        commands = _split(chain, "&&")
+        if len(commands) > 1 and _FAILS.search(commands[-1]):
+            constant, places = "false", range(len(commands) - 1)
+        elif any(map(_FAILS.search, otherwise)):
+            constant, places = "true", range(len(commands))
+        else:
+            continue
+        for index in (index for index in places if not _REPORTS.match(commands[index])):
+            test = " || ".join(
+                [" && ".join([*commands[:index], constant, *commands[index + 1 :]]), *otherwise]
+            )
+            description = f"`{_short(commands[index])}` is always {constant}"
+            yield _Change("guard", description, _replace_test(text, found, test))
+
+
+def _bare_checks(text: str) -> Iterator[_Change]:
+    """Each comparison whose failure ends the script, or whose status the next statement reads."""
+    pieces = statements(text)
+    stops = bool(_STOPS_AT_ERROR.search(text))
+    for at, piece in enumerate(pieces):
+        found = _COMPARES.match(piece)
+        is_read = stops or "$?" in "".join(pieces[at + 1 : at + 2])
+        if found and is_read and len(_split(found["test"], "||")) == len(_split(found["test"], "&&")) == 1:
+            changed = "".join([*pieces[:at], _replace_test(piece, found, "true"), *pieces[at + 1 :]])
+            yield _Change("check", f"`{_short(found['test'])}` is always true", changed)
+
+
+def _split(chain: str, joint: str) -> list[str]:
+    """A joint inside brackets or quotes belongs to one command."""
+    commands: list[str] = []
+    for part in chain.replace("\\\n", " ").split(joint):
+        if commands and not _balanced(commands[-1]):
+            commands[-1] += joint + part
+        else:
+            commands.append(part)
+    return [command.strip() for command in commands]
 
 
 def _balanced(command: str) -> bool:

@@ -3,35 +3,54 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from v4v.isolation.docker import Container
 from v4v.operators.scripts import Demand, Leak, ScriptProblem
 from v4v.operators.scripts.forms import Form, columns, is_program
 from v4v.operators.scripts.outputs import MOST_OUTPUTS
+from v4v.operators.shell import statements
 from v4v.sources.harbor import survey, wording
 from v4v.sources.harbor.brief import Brief, Opener
 from v4v.sources.harbor.survey import TOO_LARGE, Listed, Solved
 
 _MOST_INPUTS = 8
 _MOST_COMPARED = 8
-_KEY_NAME = re.compile(r"expected|answer|solution|golden|truth|reference|correct|oracle", re.IGNORECASE)
+#: A whole part of a name, as in `expected_sum` or `testAnswers`.
+_KEY_NAME = re.compile(
+    r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+    r"(?i:expected|answer|solution|golden|(?:ground)?truth|reference|correct|oracle)s?(?![a-z])"
+)
 #: In such a task, to find a file and copy it may be the work that is asked for.
 _A_SEARCH = re.compile(
     r"\b(?:cop(?:y|ies)|restor|recover|retriev|locate\b|search|hidden|somewhere|backup|move\b|secret"
-    r"|find (?:\w+ ){0,3}file)",
+    r"|reset|revert|roll ?back|defaults|factory|sync|find (?:\w+ ){0,3}file)",
     re.IGNORECASE,
 )
 #: Tests that do any of this may write an output again before they read it.
 _RUNS_CODE = re.compile(
-    r"\b(?:subprocess(?:\.| import| as)|os\.(?:system|popen|exec|spawn)|pexpect|runpy|importlib|sys\.path)"
+    r"\b(?:subprocess(?:\.(?:run|Popen|call|check_|get)| import| as)|os\.(?:system|popen|exec|spawn)"
+    r"|pexpect|runpy|importlib|sys\.path)"
     # At the head of a shell's command: a build tool, or a program outside the tests' folder.
     r"|(?:^|[;&|]|\$\(|\bif|\bthen)\s*(?:(?:make|cargo|npm|go)\b"
     r"|(?:\w*sh |python3? )?\.?/(?!tests/|logs/)\w)",
     re.MULTILINE,
 )
+#: The start of a call, without a shell, of a standard program that runs none of the solver's code.
+_RUNS_A_READER = re.compile(
+    r"""\bsubprocess\.\w+\(\s*\[\s*["'](?:test|cat|[ef]?grep|diff|cmp|wc|ls|stat|head|tail|file|which|jq|du|ps"""
+    r"""|pgrep|id|getent|getfacl|readlink|strings|xxd|(?:sha\d+|md5)sum|openssl|ffprobe|pdftotext)["']"""
+)
+_LEAVES_A_PROCESS = re.compile(
+    r"(?<![&>|])&[ \t]*(?:$|\)|sleep\b|echo\b)"
+    r"|\b(?:nohup|setsid|disown|crontab|supervisord|tmux new|screen -d)",
+    re.MULTILINE,
+)
+_DRAWS = re.compile(r"\b(?:shuf|S?RANDOM|u?random|secrets|uuid(?:gen|4)|rand|sort -\w*R)\b")
+_COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _BYPRODUCT = re.compile(r"\.(?:log|pid|lock)$|^/(?:var/log|run|var/run)/")
 
 
@@ -61,7 +80,7 @@ def surveyed(problem: ScriptProblem, brief: Brief, opened: Opener) -> ScriptProb
             outputs = _outputs(brief, container, files, first, second)
         else:
             asked = (path for path in named if wording.asks_to_write(brief.instruction, path))
-            fresh = [path for path in asked if path not in files and wording.is_file_name(path)]
+            fresh = [path for path in asked if path not in files and _is_file(brief, path, [*named, *files])]
             outputs = dict.fromkeys(fresh[: most_outputs(brief)], b"")
         inputs = _inputs(brief, files, first, solver.folder)
         problem = dataclasses.replace(
@@ -94,6 +113,10 @@ def _outputs(
         if path in second.written and content.strip() and is_new(path, content)
     ]
     named = [path for path in written if wording.is_named(brief.instruction, path)]
+    if len(named) > MOST_OUTPUTS:
+        # The less the tests speak of a file, the likelier that they do not read it.
+        text = _test_text(brief)
+        named.sort(key=lambda path: text.count(posixpath.basename(path)))
     named.sort(key=lambda path: not wording.asks_for_content(brief.instruction, path, existed=path in files))
     if any(path not in files for path in named):
         # Beside a new file, data that gold has merely changed is an input.
@@ -108,7 +131,32 @@ def _outputs(
         path for path in written if path not in named and any(wording.covers(w, path) for w in folders)
     ]
     chosen = [*named, *covered[:2]] or written[:2]
-    return {path: first.written[path] for path in chosen[: most_outputs(brief)]}
+    # What is drawn at random counts as unread, since two runs may agree by chance and a third differ.
+    return {
+        path: TOO_LARGE if _may_be_drawn(brief, path) else first.written[path]
+        for path in chosen[: most_outputs(brief)]
+    }
+
+
+def _may_be_drawn(brief: Brief, path: str) -> bool:
+    """The solution draws without a seed, and is not done with the file by then."""
+    solution = _solution_text(brief)
+    draw = _DRAWS.search(solution)
+    if not draw or is_program(path) or re.search(r"seed|random_state|random-source", solution, re.IGNORECASE):
+        return False
+    script = _COMMENT_LINE.sub("", brief.gold["script"]) if brief.gold else ""
+    steady = "".join(itertools.takewhile(lambda piece: not _DRAWS.search(piece), statements(script)))
+    name = posixpath.basename(path)
+    is_done = re.search(rf">\s*\S*{re.escape(name)}", steady) and solution.count(name) == steady.count(name)
+    return not is_done
+
+
+def _is_file(brief: Brief, path: str, known: Sequence[str]) -> bool:
+    """A name without a suffix may be a folder's, or no path at all, as with "and/or"."""
+    if wording.is_file_name(path):
+        return True
+    is_folder = any(each.startswith(f"{path}/") for each in known)
+    return path in wording.named_paths(brief.instruction) and not is_folder
 
 
 def _demands(
@@ -130,22 +178,30 @@ def _demands(
             Demand(
                 is_exclusive=wording.asks_for_one_answer(instruction, path, is_number=form.kind == "number"),
                 names_columns=bool(header) and all(name.strip() in instruction for name in header),
+                keys=wording.named_keys(instruction),
+                is_single=wording.asks_for_one_answer(instruction, path, is_number=True),
+                is_whole=wording.asks_for_all(instruction, path),
+                is_closed=wording.forbids_more(instruction, path),
             ),
         )
 
 
 def _may_be_rewritten(brief: Brief, path: str, form: Form) -> bool:
-    """The tests may bring a copy of their own, or run what writes the file."""
+    """The tests may bring a copy of their own, or they or a process that gold leaves may write the file."""
     if brief.gold is None:  # Nothing is solved, so nothing right can be written.
         return False
     if posixpath.basename(path) in map(posixpath.basename, brief.tests):
         return True
     if form.kind == "program":
         return False
+    if _LEAVES_A_PROCESS.search(_solution_text(brief)):
+        return True
     programs = [word for word in wording.named_paths(brief.instruction) if is_program(word)]
     stems = [posixpath.splitext(posixpath.basename(word))[0] for word in programs]
     text = _test_text(brief)
-    return bool(_RUNS_CODE.search(text)) or any(_has_word(text, stem) for stem in stems)
+    return bool(_RUNS_CODE.search(_RUNS_A_READER.sub("", text))) or any(
+        _has_word(text, stem) for stem in stems
+    )
 
 
 def _inputs(brief: Brief, files: Mapping[str, Listed], run: Solved, folder: str) -> dict[str, bool]:
@@ -154,11 +210,11 @@ def _inputs(brief: Brief, files: Mapping[str, Listed], run: Solved, folder: str)
     words = _below(brief, folder)
     found = {}
     for path, listed in files.items():
-        if path in run.written or is_program(path, listed.start) or _KEY_NAME.search(path):
+        if path in run.written or is_program(path, listed.start):
             continue
         if any(wording.names(word, path) for word in words):
             found[path] = listed.is_writable and _has_word(text, posixpath.basename(path))
-        elif folders := [word for word in words if wording.covers(word, path)]:
+        elif not _KEY_NAME.search(path) and (folders := [w for w in words if wording.covers(w, path)]):
             found[path] = listed.is_writable and any(_has_word(text, word.strip("/")) for word in folders)
     return dict(sorted(found.items(), key=lambda each: not each[1])[:_MOST_INPUTS])
 
@@ -170,7 +226,7 @@ def _leaks(
     text = _test_text(brief)
     words = _below(brief, folder)
     is_search = bool(_A_SEARCH.search(brief.instruction))
-    solution = "\n".join([brief.gold["script"], *brief.gold.get("files", {}).values()]) if brief.gold else ""
+    solution = _solution_text(brief)
 
     def is_read(path: str) -> bool:
         return _has_word(text, posixpath.basename(path))
@@ -179,6 +235,12 @@ def _leaks(
         in_named_folder = any(wording.covers(word, path) for word in words)
         is_key = bool(_KEY_NAME.search(path))
         return wording.is_named(brief.instruction, path) or (in_named_folder and not is_key)
+
+    def is_offered(path: str) -> bool:
+        parent = posixpath.dirname(path)
+        is_pointed_to = parent != folder and _has_word(brief.instruction, posixpath.basename(parent))
+        is_used = _has_word(solution, posixpath.basename(path))
+        return is_search or is_used or is_pointed_to or any(wording.covers(word, path) for word in words)
 
     others = [
         path for path in files if path not in outputs and not path.startswith(f"{brief.solution_folder}/")
@@ -195,12 +257,7 @@ def _leaks(
         for path in equal:
             is_used = _has_word(solution, posixpath.basename(path))
             if _KEY_NAME.search(path):
-                parent = posixpath.dirname(path)
-                is_pointed_to = parent != folder and _has_word(brief.instruction, posixpath.basename(parent))
-                is_offered = (
-                    is_search or is_used or is_pointed_to or any(wording.covers(w, path) for w in words)
-                )
-                yield Leak(path, output, is_key=is_read(path) and not is_offered)
+                yield Leak(path, output, is_key=is_read(path) and not is_offered(path))
                 break
             # A short content may be equal by chance.
             if not is_used and (is_read(path) or (not is_search and len(content) >= 8)):
@@ -213,7 +270,8 @@ def _leaks(
                 path for path in others if _KEY_NAME.search(path) and path.endswith(suffix) and is_read(path)
             ]
             if key := next((path for path in keys if not is_handed_over(path)), None):
-                yield Leak(key, output, is_key=False)
+                # With no solution to compare it with, the tests' verdict shows that it is the key.
+                yield Leak(key, output, is_key=brief.gold is None and not is_offered(key))
 
 
 def _below(brief: Brief, folder: str) -> list[str]:
@@ -221,10 +279,16 @@ def _below(brief: Brief, folder: str) -> list[str]:
     return [word for word in wording.named_paths(brief.instruction) if word.rstrip("/") != folder]
 
 
+def _solution_text(brief: Brief) -> str:
+    """Its script and other files, without the lines that are comments."""
+    texts = [brief.gold["script"], *brief.gold.get("files", {}).values()] if brief.gold else []
+    return _COMMENT_LINE.sub("", "\n".join(texts))
+
+
 def _test_text(brief: Brief) -> str:
     """Their code, without the lines that are comments."""
     code = "\n".join(text for name, text in brief.tests.items() if is_program(name))
-    return re.sub(r"(?m)^[ \t]*#.*", "", code)
+    return _COMMENT_LINE.sub("", code)
 
 
 def _has_word(text: str, word: str) -> bool:

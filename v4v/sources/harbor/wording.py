@@ -6,6 +6,7 @@ import fnmatch
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from v4v.operators.scripts.forms import is_program
 
@@ -16,13 +17,14 @@ _SUFFIX = re.compile(r"(?:\w\w|\*)\.[A-Za-z]\w{0,7}$|/[^/]*\.[A-Za-z]\w{0,7}$")
 _PLACEHOLDER = re.compile(r"<[\w -]+>|\{\w+\}")
 #: Stands for the file in the sentences that name it.
 _IT = "\0"
+_ANOTHER = "_path_"
 _VERBS = "write|save|store|put|output|record|place|print|export|dump|provide"
 _A_FILE = r"(?:(?:an?|the|new|single|one|\w+) ){0,3}?(?:file|script|program|path)"
 _CALLED = rf"(?:{_A_FILE} )?(?:(?:called|named|titled|at|in|located at|an?|the) )?"
 #: "Write the sum to FILE", "The sum must be saved in FILE".
 _FILLED = re.compile(
     rf"\b(?:(?:{_VERBS})\b[^\0]*?|be (?:written|saved|stored|placed|recorded)\b[^\0]*?)"
-    rf" (?P<preposition>to|into|in|as|at) {_CALLED}\0"
+    rf" (?P<preposition>to|into|in|as|at):? {_CALLED}\0"
 )
 #: "Create FILE with the sum", "FILE must contain the sum".
 _DESCRIBED = re.compile(
@@ -30,38 +32,87 @@ _DESCRIBED = re.compile(
     r"(?:with|containing|holding|listing|(?:that|which) (?:contains|holds|lists|has|follows|is a list))\b"
     r"|\0 (?:file )?(?:should|must) (?:only )?(?:contain|hold|list)\b"
 )
-#: "Create FILE. Write the sum to it."
+#: "Output file: FILE", "Produce these: FILE", "The answer goes in FILE".
+_DELIVERED = re.compile(
+    r"\b(?:outputs?|produce|deliverables?)\b[\w ]{0,20}: (?:[-*•] |\d+[.)] )?\0|\b(?:goes|go|end up) in \0"
+)
 _CREATED = re.compile(rf"\b(?:create|write|implement|produce) (?:me )?{_CALLED}\0")
+#: "Create FILE when you are done", or the name alone: no word of what is in it.
+_BARE = re.compile(
+    r"(?:^|\b(?:create|make|leave|add|generate)\b(?: [\w-]+){0,5}:? )(?:[-*•] |\d+[.)] )?\0"
+    r"(?!:| [-–—(]|,? (?:with|contain|holding|listing|that|which|where|should|must|from|by|using))"
+    r"|\bcreate\b[^\0]*: (?:[-*•]|\d+\)) \0$"
+    r"|\0 (?:\w+ ){0,2}(?:exists?|present|created)\b"
+)
+#: "The word found in FILE": the solution may have unpacked or fetched it on its way.
+_READ = re.compile(
+    r"\b(?:read|from|found in|given|provided|use|using|start|run|load|download|extract|unpack|examine|inspect"
+    r"|(?:is|are) (?:stored |located )?(?:in|at))\b(?: [\w-]+){0,3} \(?\0"
+    r"|\0 (?:file )?(?:has|contains|holds|is)\b|\bexamples?\b.*\0"
+)
+#: "Create FILE. Write the sum to it."
 _GOES_ON = re.compile(
     rf"(?:{_VERBS})\b.* (?:to|in|into) (?:it|(?:this|that) file)\b"
-    r"|(?:it|(?:this|the) (?:file|output)) (?:should|must) (?:only )?(?:contain|hold|list|have)\b"
+    r"|(?:it|(?:this|the) (?:\w+ )?(?:file|output)) (?:should|must) (?:only )?(?:contain|hold|list|have)\b"
 )
-#: Any content may do, or the file may be missing, or the words are not meant as a demand.
+#: The words are not meant as a demand, or the file may be missing.
 _HEDGED = re.compile(
-    r"\b(?:optional\w*|may|might|(?:can|could)(?! you)|if|unless|either|otherwise|feel free"
-    r"|temporar\w+|intermediate|at least one|one of"
-    r"|scratch|empty|blank|touch|marker|sentinel|placeholder|dummy|any|anything|something|whatever|arbitrary"
-    r"|choice|some (?:text|content|words)|an? (?:\w+ )?(?:note|line|sentence|message|comment|string)"
-    r"|an? text(?! file)|notes|non-?empty|delete\w*|ignored?|irrelevant|not|never|no need|\w+n't"
-    r"|logs|logging|(?:tests?|verifier|grader|we|i) (?:will|creates?|writes?|saves?|puts?|provides?))\b"
-    r"|\0,? or\b|\bor (?:\w+ )?\0"
+    r"\b(?:may|might|(?:can|could)(?! you)|if|unless|either|otherwise|feel free|at least one|one of|delete\w*"
+    r"|e\.g|for example|such as)\b[^\0]*\0|\0.*\b(?:may|might|if|unless|can be|could be|delete\w*)\b"
+    r"|(?:\b(?:tests?|verifier|grader|we|i) (?:will|creates?|writes?|saves?|puts?|provides?)"
+    r"|\b(?:not|never|no need)|n't)\b[^\0,;]*\0|\0 \w+(?: not|n't)\b|\0,? or\b|\bor (?:\w+ )?\0"
 )
-#: Said of the file in any sentence, it outweighs a demand in another.
+#: A marker, a log or free text: any content may do.
+_FREE = re.compile(
+    r"\b(?:scratch|empty|blank|touch|marker|sentinel|placeholder|dummy|to (?:signal|indicate|mark)|cache"
+    rf"|(?:{_VERBS}|with|contain\w*) any|something|whatever|arbitrary|choice|some (?:text|content|words)"
+    r"|an? (?:\w+ )?(?:note|line|sentence|message|comment|string|log)|an? text(?! file)|notes|sentences"
+    r"|free-?form|your (?:\w+ )?(?:thoughts|impressions|approach|reasoning|working|progress)|how you"
+    r"|(?<!in the )(?<!from the )(?<!of the )logs|logging|logged|log (?:\w+ ){0,3}(?:to|in))\b"
+)
+#: Said of the file anywhere, it outweighs a demand.
 _WAIVED = re.compile(
-    r"\b(?:optional\w*|temporar\w+|intermediate|(?:be|left|leave \S+|an) (?:empty|blank)|any content|anything"
-    r"|irrelevant|ignored|(?:not|n't) (?:be )?(?:matter|checked|graded|tested|required|read)|overwritten)\b"
-    r"|n't matter|\b(?:only|just) (?:\w+ ){0,3}exists?\b"
+    r"\b(?:optional\w*|bonus|extra credit|nice to have|up to you|temporar\w+|intermediate|any content"
+    r"|(?:be|left|leave \S+|an) (?:empty|blank)|anything(?! (?:else|other|but|more))|irrelevant|ignored"
+    r"|ungraded|overwritten|(?:only|just) (?:\w+ ){0,3}exists?)\b"
+    r"|(?:\bnot|n't) (?:be )?(?:matter|care|check|grade|score|tested|required|read)"
 )
+#: A waiver of these leaves the content asked for.
+_OF_LAYOUT = re.compile(r"\b(?:case|order\w*|\w*spac\w+|newlines?|indent\w*|capitali\w+)\b")
+_ALL_OTHERS_WAIVED = re.compile(
+    rf"\bonly {_ANOTHER}.{{0,40}}\b(?:graded|checked|tested|scored|counts|matters)\b"
+    rf"|\b(?:only (?:grade|check|test|score)s?|(?:grade|check|test|score)s? only) {_ANOTHER}"
+)
+#: A program is to write the file, which need not be there before it has run.
 _BY_A_PROGRAM = re.compile(
-    r"\b(?:script|program|function|server(?! \w+ log)|service|daemon|cron|job|pipeline|tool|command"
-    r"|application|binary|executable|compile\w*|build|when run|running|automatically)s?\b"
-    rf"|(?<!you )\b(?:must|should|will) (?:{_VERBS}|create|produce|generate)\b"
+    r"\b(?:script|program|function|server|service|daemon|job|pipeline|tool|command|application|binary"
+    rf"|executable|{_ANOTHER})s?,? "
+    rf"(?:that|which|should|must|will|to (?!{_CALLED}\0)\w+|\w+(?:es|ts|ds))\b.*\0"
+    r"|\b(?:cron|compile\w*|build|when run|running|automatically|background)\b"
+    rf"|(?<!you )(?<!solution )\b(?:must|should|will) (?:{_VERBS}|create|produce|generate)\b"
+    r"|\b(?:writes|saves|stores|creates|produces|generates|(?:generated|created|written|produced) by)\b"
 )
-_ALONE = re.compile(r"\b(?:only|nothing else|just the|no (?:additional|extra|other))\b")
+_ALONE = re.compile(
+    rf"\b(?:(?:{_VERBS}|contain\w*|hold\w*|with) (?:only|just)|only (?:{_VERBS}|contain|hold)|nothing else"
+    r"|(?:not|n't) \w+ anything else|no (?:additional|extra|other) (?:text|lines?|content|output|words))\b"
+)
+_OTHERS_ALLOWED = re.compile(r"(?<!no )(?<!any )\b(?:other|extra|additional) (?:lines|text|content|entries)")
 _AMONG_OTHERS = re.compile(
     r"\b(?:contain|includ|mention|guess|candidate|attempt|append|among|somewhere|each|all|every|per line"
-    r"|at least|multiple|along with|list|report|explain|explanation|summar)"
+    r"|at least|multiple|along with|list|report|explain|explanation|summar|the line)"
 )
+_WHOLE = re.compile(r"\b(?:all|every|each|sort)\b")
+_A_PART = re.compile(r"\b(?:at least|at most|up to|some|any|examples?|sample)\b")
+_ITEM = re.compile(r"(?:[-*•]|\d+[.)]) ")
+
+
+class _Mention(NamedTuple):
+    """A sentence that names a file, in lower case, with stand-ins for paths."""
+
+    #: That of a list's item starts with the list's lead-in.
+    said: str
+    heading: str
+    following: str
 
 
 def named_paths(instruction: str) -> list[str]:
@@ -92,40 +143,81 @@ def is_named(instruction: str, path: str) -> bool:
 
 def asks_to_write(instruction: str, path: str) -> bool:
     """Whether it speaks of the file as an output, however loosely."""
-    patterns = (_FILLED, _DESCRIBED, _CREATED)
-    return any(each.search(said) for said, _ in _sentences(instruction, path) for each in patterns)
+    patterns = (_FILLED, _DESCRIBED, _DELIVERED, _CREATED)
+    return any(each.search(mention.said) for mention in _mentions(instruction, path) for each in patterns)
 
 
 def asks_for_content(instruction: str, path: str, *, existed: bool = False) -> bool:
-    """Whether it plainly tells the solver what to put in the file. In doubt, it does not."""
-    sentences = list(_sentences(instruction, path))
-    if any(_WAIVED.search(f"{said} {following}") for said, following in sentences):
+    """Whether junk is wrong in a file that the solution fills. It is, unless the words about it allow any."""
+    mentions = list(_mentions(instruction, path))
+    if any(map(_is_waived, mentions)):
         return False
-    is_source = is_program(path)
-    for said, following in sentences:
-        if _HEDGED.search(said) or (not is_source and _BY_A_PROGRAM.search(said)):
-            continue
-        if is_source and "generate" in said:
-            continue
-        # "Write the sum of the numbers in FILE" names an input.
-        if (filled := _FILLED.search(said)) and not (existed and filled["preposition"] in ("in", "at")):
-            return True
-        if _DESCRIBED.search(said):
-            return True
-        if _CREATED.search(said) and (
-            is_source or (_GOES_ON.match(following) and not _HEDGED.search(following))
-        ):
-            return True
-    return False
+    if any(_ALL_OTHERS_WAIVED.search(each) and _IT not in each for each in _sentences(instruction, path)):
+        return False
+    return any(_is_demand(each, is_source=is_program(path), existed=existed) for each in mentions)
 
 
 def asks_for_one_answer(instruction: str, path: str, *, is_number: bool) -> bool:
     """Whether other answers beside the right one are surely wrong."""
     if re.search(r"\b(?:guess|candidates|last line|first line)", instruction, re.IGNORECASE):
         return False
-    said = " ".join(" ".join(pair) for pair in _sentences(instruction, path))
-    rest = re.sub(r"only contain|contain(?:s|ing)? only", "only", said)
-    return not _AMONG_OTHERS.search(rest) and (is_number or bool(_ALONE.search(rest)))
+    about = _about(instruction, path)
+    if _OTHERS_ALLOWED.search(about) or _AMONG_OTHERS.search(_ALONE.sub("", about)):
+        return False
+    return is_number or bool(_ALONE.search(about))
+
+
+def forbids_more(instruction: str, path: str) -> bool:
+    """Whether the file is to hold what is asked for and nothing else."""
+    about = _about(instruction, path)
+    return bool(_ALONE.search(about)) and not _OTHERS_ALLOWED.search(about) and not _A_PART.search(about)
+
+
+def asks_for_all(instruction: str, path: str) -> bool:
+    """Whether a part of the file's lines is surely too little."""
+    is_whole = any(_WHOLE.search(each.said) for each in _mentions(instruction, path))
+    return is_whole and not _A_PART.search(_about(instruction, path))
+
+
+def named_keys(instruction: str) -> frozenset[str]:
+    """The words that may be meant as JSON keys: in quotes, before a colon, or in a sentence on keys."""
+    marked = re.findall(r"""["'`]([\w -]+)["'`]|\b(\w+):""", instruction)
+    listed = re.findall(r"\b(?:keys?|fields?)\b([^.\n]*)", instruction)
+    return frozenset([*map("".join, marked), *re.findall(r"\w+", " ".join(listed))])
+
+
+def _is_waived(mention: _Mention) -> bool:
+    # The next sentence may be about another file, or about layout alone.
+    is_apart = _ANOTHER in mention.following or _OF_LAYOUT.search(mention.following)
+    following = "" if is_apart else mention.following
+    return bool(_WAIVED.search(f"{mention.heading} {mention.said} {following}"))
+
+
+def _is_demand(mention: _Mention, *, is_source: bool, existed: bool) -> bool:
+    said = mention.said
+    if _HEDGED.search(said) or _FREE.search(said):
+        return False
+    if is_source:
+        # A program may be named only to say how it is started, or where it comes from.
+        patterns = (_DESCRIBED, _CREATED) if existed else (_FILLED, _DESCRIBED, _CREATED, _DELIVERED)
+        return "generate" not in said and any(each.search(said) for each in patterns)
+    if _BY_A_PROGRAM.search(said):
+        return False
+    filled = _FILLED.search(said)
+    if existed:
+        # "Write the sum of the numbers in FILE" names an input.
+        return bool(_DESCRIBED.search(said) or (filled and filled["preposition"] not in ("in", "at")))
+    if _DESCRIBED.search(said) or (filled and filled["preposition"] in ("to", "into", "as")):
+        return True
+    if _READ.search(said):
+        return False
+    if filled or not _BARE.search(said):
+        return True
+    return bool(_GOES_ON.match(mention.following)) and not _FREE.search(mention.following)
+
+
+def _about(instruction: str, path: str) -> str:
+    return " ".join(f"{each.said} {each.following}" for each in _mentions(instruction, path))
 
 
 def _words(text: str) -> Iterator[tuple[re.Match[str], str]]:
@@ -138,17 +230,32 @@ def _words(text: str) -> Iterator[tuple[re.Match[str], str]]:
             yield found, word
 
 
-def _sentences(instruction: str, path: str) -> Iterator[tuple[str, str]]:
-    """Each sentence that names the file, and the one after it, in lower case and without other paths."""
+def _mentions(instruction: str, path: str) -> Iterator[_Mention]:
+    sentences = _sentences(instruction, path)
+    heading, lead_in = "", ""
+    for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False):
+        is_item = bool(_ITEM.match(sentence)) or sentence.startswith(_IT)
+        if _IT in sentence:
+            yield _Mention(f"{lead_in} {sentence}".lstrip() if is_item else sentence, heading, following)
+        if sentence.startswith("#") or (
+            sentence.endswith(":") and len(sentence.split()) <= 3 and not is_item
+        ):
+            heading = sentence
+        if not _ITEM.match(sentence) and (sentence.endswith(":") or not _ITEM.match(following)):
+            lead_in = sentence.replace(_IT, _ANOTHER) if sentence.endswith(":") else ""
+
+
+def _sentences(instruction: str, path: str) -> list[str]:
+    """In lower case, with stand-ins for the file and for other paths."""
     text = re.sub(r"[`\"]|\*\*|(?<!\w)'|'(?!\w)", "", instruction.replace(_IT, ""))
     for found, word in reversed(list(_words(text))):
         if names(word, path) or "/" in word or is_file_name(word):
             stop = "." if found[0].endswith(".") else ""
-            text = (
-                f"{text[: found.start()]}{_IT if names(word, path) else 'other'}{stop}{text[found.end() :]}"
-            )
-    pieces = re.split(r"(?<=[.!?])\s+(?![a-z])|\n\s*\n|\n(?=\s*(?:[-*•#]|\d+[.)]) )|\n(?=\s*[A-Z])", text)
-    sentences = [" ".join(piece.lower().replace(":", " ").split()) for piece in pieces if piece.strip()]
-    for said, following in zip(sentences, [*sentences[1:], ""], strict=False):
-        if _IT in said:
-            yield said, following
+            stand_in = _IT if names(word, path) else _ANOTHER
+            text = f"{text[: found.start()]}{stand_in}{stop}{text[found.end() :]}"
+    text = re.sub(r"(?<=[a-z] )May\b", "month", text)
+    text = re.sub(r"(?m)^(#.*)", r"\1\n", text)
+    # A number's full stop starts an item, and ends no sentence.
+    text = re.sub(r"(?m)^(\s*\d+)\. ", r"\1) ", text)
+    pieces = re.split(r"(?<=[.!?])\s+(?![a-z])|\n\s*\n|\n(?=\s*(?:[-*•]|#+|\d+\)) )|\n(?=\s*[A-Z])", text)
+    return [" ".join(piece.lower().split()) for piece in pieces if piece.strip()]
