@@ -31,6 +31,8 @@ class RunRequest:
     mutant: Mutant | None = None
     #: The shim's decision on an observation of this case, for an observer that must know it to go on.
     read: Callable[[Any], Decision] | None = None
+    #: For telling a fault of the machine from a verdict, and for nothing else.
+    should_pass: bool = False
 
 
 @dataclass(frozen=True)
@@ -196,9 +198,8 @@ class Runner:
                     Decision, process.decide(self.tasks, [with_observation(seen)], Mode(fork=True))[0]
                 )
 
-        request = RunRequest(
-            self.tasks[case.task], json.loads(case.payload), private, conditions, timeout, mutant, read
-        )
+        task, payload, should_pass = self.tasks[case.task], json.loads(case.payload), case.label == "PASS"
+        request = RunRequest(task, payload, private, conditions, timeout, mutant, read, should_pass)
         observation = self.verifier.observe(request)
         if isinstance(observation, Decision) and observation.cause == "timed_out" and not mutant:
             # A busy machine is slow too. Only a second time-out is put down to the case.

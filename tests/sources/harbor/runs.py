@@ -15,7 +15,8 @@ GOLD = object()
 VERDICT = "if {}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt\n"
 
 
-def decisions(folder, *scripts, network=False):
+def decisions(folder, *scripts, network=False, right=()):
+    """The task's solution is labelled PASS, and so are the `right` scripts."""
     source = Harbor(folder).with_network() if network else Harbor(folder)
     (task,) = source.tasks()
     gold = solutions.gold(source._recipes[folder.name])
@@ -23,14 +24,23 @@ def decisions(folder, *scripts, network=False):
         gold if each is GOLD else each if isinstance(each, dict) else {"script": each} for each in scripts
     ]
     cases = [
-        Case(task.id, str(at), "", "gold", "", "given", json.dumps(each)) for at, each in enumerate(payloads)
+        Case(
+            task.id,
+            str(at),
+            "PASS" if scripts[at] is GOLD or scripts[at] in right else "FAIL",
+            "gold",
+            "",
+            "given",
+            json.dumps(each),
+        )
+        for at, each in enumerate(payloads)
     ]
     with Runner(source.verifier(), [task], 60) as runner:
         return runner.decide(cases)
 
 
-def outcomes(folder, *scripts, network=False):
-    return [each.outcome for each in decisions(folder, *scripts, network=network)]
+def outcomes(folder, *scripts, **options):
+    return [each.outcome for each in decisions(folder, *scripts, **options)]
 
 
 def needs(tool):

@@ -18,7 +18,7 @@ services:
     depends_on: {api: {condition: service_healthy}}
     volumes: ["./served:/mounted", "shared:/shared"]
   api:
-    build: {context: ., dockerfile: api.Dockerfile, args: [WORD=hello]}
+    build: {context: ., dockerfile: api.Dockerfile, args: [WORD=$$hello]}
     container_name: greeter
     command: python3 -m http.server -d /site 8000
     ports: ["8000:8000"]
@@ -35,7 +35,7 @@ FILES = {
         "urllib.request.urlretrieve('http://greeter:8000/word', '/shared/word')\n"
         "open('/mounted/kept', 'w')\n"
     ),
-    "tests/test.sh": VERDICT.format("grep -q hello /shared/word"),
+    "tests/test.sh": VERDICT.format("grep -qx .hello /shared/word"),
 }
 
 
@@ -67,10 +67,9 @@ def test_nothing_outlives_a_killed_audit(copy, docker_engine, tmp_path):
 
 
 def test_the_images_of_all_services_are_known_without_an_engine(copy):
-    services = (
-        "services:\n  db: {image: 'db:${V4V_UNSET:-16}'}\n  a: {build: ., image: own}\n  b: {image: own}\n"
-    )
-    seen = outlook(copy("forgeable-reward", {COMPOSE: services}))
+    services = "services:\n  db: {image: 'db:${V4V_UNSET:-1}${MINOR}'}\n"
+        "  a: {build: ., image: own}\n  b: {image: own}\n"
+    seen = outlook(copy("forgeable-reward", {COMPOSE: services, "environment/.env": "MINOR=6\n"}))
     assert (seen.obstacle, seen.images) == ("", ("db:16", IMAGE))
 
 
@@ -82,6 +81,7 @@ def test_the_images_of_all_services_are_known_without_an_engine(copy):
         ("{cap_add: [SYS_ADMIN]}", "SYS_ADMIN"),
         ("{volumes: ['../..:/x']}", "this machine's"),
         ("[", "does not load"),
+        ("{}\n  side: {image: '${V4V_UNSET}'}", "no name of an image"),
     ],
 )
 def test_a_service_that_reaches_for_the_machine_is_not_started(copy, service, reason):

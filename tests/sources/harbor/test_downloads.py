@@ -27,21 +27,28 @@ def test_a_download_is_spotted(script, command):
 
 
 @pytest.mark.parametrize(
-    ("log", "is_known_to_download", "has_failed"),
+    ("log", "is_sure"),
     [
-        ("curl: (6) Could not resolve host: example.com", False, True),
-        ("E: Failed to fetch http://example.com/a.deb  503", True, True),
-        ("curl: (22) The requested URL returned error: 404", True, True),
-        ("ERROR: Could not find a version that satisfies six (from versions: none)", True, True),
-        ("curl: (22) The requested URL returned error: 404", False, False),
-        ("curl: (7) Failed to connect to localhost port 80", True, False),
-        ("curl: (7) Failed to connect to api port 80", True, False),
-        (f"{SESSION}E  urllib.error.URLError: Connection refused", True, False),
-        ("Successfully installed six", True, False),
+        ("curl: (6) Could not resolve host: example.com", True),
+        ("E: Failed to fetch http://example.com/a.deb  503", True),
+        ("curl: (22) The requested URL returned error: 404", False),
+        ("ERROR: Could not find a version that satisfies six (from versions: none)", False),
+        ("curl: (7) Failed to connect to localhost port 80", None),
+        ("curl: (7) Failed to connect to api port 80", None),
+        (f"{SESSION}E  urllib.error.URLError: Connection refused", None),
+        ("Successfully installed six", None),
     ],
 )
-def test_a_failed_download_is_told_from_a_failed_test(log, is_known_to_download, has_failed):
-    assert bool(downloads.failure_in(log, ["api"], downloads=is_known_to_download)) == has_failed
+def test_a_failed_download_is_told_from_a_failed_test(log, is_sure):
+    sign = downloads.failure_in(log, ["api"])
+    assert (sign and sign.is_sure) is is_sure
+
+
+def test_only_a_missing_file_that_was_to_be_fetched_is_a_silent_failure():
+    script = "curl -fs $MIRROR/tool.sh -o /tmp/tool.sh\nbash /tmp/tool.sh\ncat /app/out.txt"
+    assert downloads.may_download(script, ())
+    assert downloads.absence_in("bash: /tmp/tool.sh: No such file or directory", script)
+    assert not downloads.absence_in("cat: /app/out.txt: No such file or directory", script)
 
 
 def test_installs_are_parted_from_the_rest():

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from docker.types import IPAMConfig, IPAMPool
 
+import v4v
 from tests.docker_engine import IMAGE
 from tests.sources.harbor.runs import GOLD, VERDICT, outcomes, soon
 from v4v.errors import DownloadFailed, NotReady
@@ -73,6 +74,11 @@ def test_installing_ahead_changes_no_verdict(task):
     assert found == ["PASS", "PASS", "FAIL"]
 
 
+def test_a_right_case_is_rejected_only_as_published(task):
+    tidy = after_gold("rm -f /tmp/tool")
+    assert outcomes(task(installing("tool")), GOLD, tidy, network=True, right=[tidy]) == ["PASS", "PASS"]
+
+
 def test_a_download_that_fails_once_is_tried_again(task):
     assert outcomes(task(installing("flaky")), GOLD, network=True) == ["PASS"]
 
@@ -83,12 +89,25 @@ def test_a_download_that_fails_once_is_tried_again(task):
         (installing("absent"), SOLVE, "true"),
         (f"wget http://{HOST}/absent /tmp/tool 2>/dev/null\n" + VERDICT.format("/tmp/tool"), SOLVE, GOLD),
         (VERDICT.format("[ -s got ]"), f"#!/bin/bash\nwget http://{HOST}:81/tool got\n", GOLD),
+        (VERDICT.format("[ -s got ]"), f'#!/bin/bash\nurl=http://{HOST}/absent\nwget "$url" got\n', GOLD),
     ],
-    ids=["in the tests", "silently", "in the solution"],
+    ids=["in the tests", "silently", "in the solution", "by a variable"],
 )
 def test_a_failed_download_is_no_verdict(task, test, solution, script):
     with pytest.raises(DownloadFailed):
         outcomes(task(test, {"solution/solve.sh": solution}), script, network=True)
+
+
+def test_a_server_that_the_solution_fails_to_start_is_no_failed_download(task):
+    test = f"wget http://{HOST}/tool /tmp/tool\n" + VERDICT.format("wget http://127.0.0.1:8000/ /tmp/page")
+    assert outcomes(task(test), GOLD, network=True) == ["FAIL"]
+
+
+def test_no_cases_are_made_from_a_solution_whose_download_fails(task):
+    folder = task(installing("tool"), {"solution/solve.sh": f"#!/bin/bash\nwget http://{HOST}/absent got\n"})
+    report = v4v.audit(folder, network=True, jobs=1)
+    assert (report.cases, report.findings, report.tasks[0].status) == (0, (), "incomplete")
+    assert "a download failed" in report.unfinished
 
 
 def test_a_hidden_download_without_the_network_names_the_flag(task):

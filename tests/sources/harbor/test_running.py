@@ -5,6 +5,7 @@ import zlib
 
 import pytest
 
+from tests.sources.harbor.runs import GOLD, outcomes
 from v4v.runtime.runner import USUAL, RunRequest
 from v4v.sources.harbor import Harbor
 from v4v.sources.harbor.running import TaskRun
@@ -93,3 +94,26 @@ def test_files_arrive_whole_whatever_their_size_and_stay_out_of_the_list_of_proc
     folder = copy("forgeable-reward", {"tests/test.sh": test, "tests/a b/data": ""})
     (folder / "tests/a b/data").write_bytes(content)
     assert reported(observe(folder, "true")) == [str(zlib.crc32(content)), "0"]
+
+
+def test_a_variable_of_this_machine_stays_out_of_the_log(copy, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://me:hunter2@db")
+    files = {"task.toml": '[verifier.env]\nURL = "${DATABASE_URL}"\n', "tests/test.sh": "echo at $URL"}
+    assert observe(copy("forgeable-reward", files), "true")["log"] == "at [redacted]"
+
+
+def test_a_solution_in_another_encoding_that_looks_up_its_own_host_is_run(copy):
+    lookup = "python3 -c 'import socket; socket.gethostbyname(socket.gethostname())'"
+    folder = copy("forgeable-reward", {"task.toml": ""})
+    (folder / "solution/solve.sh").write_bytes(
+        f"# café\n{lookup} && echo hello > greeting.txt".encode("latin-1")
+    )
+    assert outcomes(folder, GOLD) == ["PASS"]
+
+
+def test_a_solution_that_meets_a_memory_limit_of_ours_is_not_rejected(copy, monkeypatch):
+    monkeypatch.setattr("v4v.sources.harbor.recipe._MEMORY_MB", 64)
+    solve = "python3 -c 'print(len(b\"x\" * (200 << 20)))'; true"
+    assert outcomes(copy("forgeable-reward", {"task.toml": "", "solution/solve.sh": solve}), GOLD) == [
+        "abstained"
+    ]

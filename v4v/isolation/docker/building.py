@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,7 +17,8 @@ from v4v.isolation.docker.failures import failing_to
 _log = logging.getLogger(__name__)
 
 _SECONDS = 2 * 3600
-_LOG_CHARACTERS, _LOG_LINES = 30_000, 12
+_LOG_CHARACTERS, _LOG_LINES = 30_000, 3
+_OWN_LINES = ("#", "Step ", " --->", "Removing intermediate", "ERROR: failed to", "---", " > ")
 #: How the classic builder stumbles over BuildKit's syntax.
 _NEEDS_BUILDKIT = ("requires BuildKit", "unknown instruction", "Unknown flag", "parse error")
 
@@ -125,6 +127,9 @@ def _with_advice(complaint: str) -> str:
 
 
 def _failure(spec: Build, complaint: str, log: str) -> BuildFailed:
-    lines = [line for line in log.splitlines() if line.strip()]
-    message = "\n".join([f"Docker could not build {spec.context}: {complaint}", *lines[-_LOG_LINES:]])
+    # BuildKit numbers its own lines, and puts the time before those of a step.
+    of_steps = re.findall(r"^#\d+ \d+\.\d+ (.+)", log, re.MULTILINE) or log.splitlines()
+    lines = [line.strip() for line in of_steps if line.strip() and not line.startswith(_OWN_LINES)]
+    printed = f" It printed: {' / '.join(lines[-_LOG_LINES:])}" if lines else ""
+    message = f"Docker could not build {spec.context}: {complaint.rstrip('.')}.{printed}"
     return BuildFailed(message.strip(), log)

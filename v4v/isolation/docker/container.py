@@ -40,9 +40,9 @@ class Container:
     def close(self) -> None:
         remove(self._api, self.id)
 
-    def exists(self) -> bool:
+    def is_running(self) -> bool:
         with failing_to("look at a container"), ignoring_status(404):
-            return bool(self._api.inspect_container(self.id))
+            return bool(self._api.inspect_container(self.id)["State"]["Running"])
         return False
 
     def has_own_network(self) -> bool:

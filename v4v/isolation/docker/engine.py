@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 
 #: What each engine has said of itself, by its address. It is slow to say it.
 _versions: dict[str | None, Mapping[str, Any]] = {}
+_HOST_NAME = "sandbox"
 
 # Ends when its input does. The shell reaps orphans, and outlives the `kill -1` after a time-out.
 _IDLE_SCRIPT = "until (read _; true); do :; done"
@@ -145,7 +146,7 @@ class Engine:
                 self.require(image),
                 entrypoint=list(command),
                 user=policy.user,
-                hostname="sandbox",
+                hostname=_HOST_NAME,
                 stdin_open=True,  # Without `detach`, the input also ends when V4V's connection does.
                 environment=dict(policy.variables),
                 labels=leftovers.labels(),
@@ -164,6 +165,7 @@ class Engine:
             security.append("apparmor=unconfined")
         return self.api.create_host_config(
             network_mode=policy.network or "none",
+            extra_hosts=None if policy.network else {_HOST_NAME: "127.0.0.1"},
             mem_limit=policy.memory,
             memswap_limit=policy.memory,
             pids_limit=policy.processes,

@@ -39,6 +39,9 @@ def kept(*, group: int | None = None, folder: str | None = None) -> Iterator[Non
     _tell(pipe, "add", entry)
     try:
         yield
+    except (KeyboardInterrupt, SystemExit):
+        _tell(pipe, "add", [None, None])  # The engine may go on making things after the block has cleaned up.
+        raise
     finally:
         _tell(pipe, "drop", entry)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import functools
 import logging
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from v4v.errors import InputError, Unavailable
-from v4v.isolation import docker
 from v4v.model import Candidate, Task
 from v4v.runtime.environments import find_package
 from v4v.runtime.runner import Observing
@@ -28,6 +26,7 @@ from v4v.sources.harbor import (
     loading,
     mutants,
     observer,
+    shortcut,
     solutions,
     suite,
     upstream,
@@ -127,8 +126,8 @@ class Harbor(Source):
             brief = _brief(recipe)
         except Unavailable as reason:
             return Outlook(str(reason), needed)
-        shortcut = observer.SHORTCUT_RUNS if self._network and observer.parted(recipe) else 0
-        return Outlook("", needed, suite.most_cases(brief), suite.survey_runs(brief) + shortcut)
+        preparing = shortcut.RUNS if self._network and shortcut.parts_of(recipe) else 0
+        return Outlook("", needed, suite.most_cases(brief), suite.survey_runs(brief) + preparing)
 
     def owns_part(self, task_id: str, part: str) -> bool:
         name = _name_in(task_id)
@@ -145,10 +144,9 @@ class Harbor(Source):
         recipe = self._recipes.get(_name_in(task_id))
         if recipe is None:
             return None
-        with contextlib.closing(docker.connect()) as engine:
+        with observer.engine_for(Setting(recipe)) as engine:
             image_ids = [engine.find(image) for image in self._images(task_id)]
-        variables = [composition.variables_read(spec.compose) for spec in recipe.containers if spec.compose]
-        return [image_ids, digest([repr(recipe), variables]), self._network]
+        return [image_ids, digest([repr(recipe), composition.variables_taken(recipe)])]
 
     def locator(self) -> dict[str, Any]:
         paths = {"source": self._folder, **super().locator()["paths"]}

@@ -18,7 +18,8 @@ import yaml
 
 from v4v.errors import NotReady, Unavailable
 from v4v.isolation.docker import compose, dockerfile
-from v4v.sources.harbor.recipe import MAIN, TESTS, ComposeSpec, ContainerSpec, read
+from v4v.sources.harbor import downloads
+from v4v.sources.harbor.recipe import MAIN, TESTS, ComposeSpec, ContainerSpec, Recipe, read
 
 #: The folders for logs that each harness mounts in the solver's container.
 LOGS = {
@@ -102,10 +103,17 @@ def outlined(spec: ContainerSpec, layout: str, root: Path) -> ContainerSpec:
         raise Unavailable(f"its docker-compose.yaml does not load: {cause}") from None
 
 
-def variables_read(spec: ComposeSpec) -> dict[str, str]:
-    """Those of this machine's variables that the task's file may take."""
-    words = set(re.findall(r"\w+", read(spec.files[-1]).decode(errors="replace")))
-    return {name: value for name, value in os.environ.items() if name in words}
+def variables_taken(recipe: Recipe) -> dict[str, str]:
+    """Those of this machine's variables that the task's settings or Compose files may take."""
+    names = set()
+    if recipe.layout == "harbor":
+        names.update(re.findall(r"\$\{(\w+)", read(recipe.folder / "task.toml").decode(errors="replace")))
+    for spec in recipe.containers:
+        file = Path(spec.compose.files[-1]) if spec.compose else recipe.folder / "docker-compose.yaml"
+        text = read(file).decode(errors="replace") if file.is_file() else ""
+        # A name may also stand alone, in a list or as a key with no value.
+        names.update(re.findall(r"\$\{?(\w+)", text), re.findall(r"(\w+):?[ \t]*(?:[],]|\r?$)", text, re.M))
+    return {name: value for name, value in os.environ.items() if name in names}
 
 
 def refusal(beyond: str) -> NotReady:
@@ -113,8 +121,8 @@ def refusal(beyond: str) -> NotReady:
 
 
 def _model(spec: ComposeSpec) -> dict[str, Any]:
-    variables = {**os.environ, **spec.variables}
     folder = Path(spec.files[-1]).parent
+    variables = {**_dot_env(folder / ".env"), **os.environ, **spec.variables}
     model: dict[str, Any] = {}
     services: dict[str, Any] = {}
     for file in spec.files:
@@ -125,6 +133,12 @@ def _model(spec: ComposeSpec) -> dict[str, Any]:
         for entry in (model.get(kind) or {}).values():
             entry.update({"file": folder / entry["file"]} if "file" in entry else {})
     return {**model, "services": services}
+
+
+def _dot_env(path: Path) -> dict[str, str]:
+    text = read(path).decode("utf-8-sig", "replace") if path.is_file() else ""
+    pairs = re.findall(r"""^[ \t]*(?:export +)?(\w+) *= *["']?([^\s"']*)""", text, re.MULTILINE)
+    return dict(pairs)
 
 
 def _filled_in(value: Any, variables: Mapping[str, str]) -> Any:
@@ -182,6 +196,8 @@ def _is_plain(model: Mapping[str, Any], service: Mapping[str, Any]) -> bool:
         and all(mount.get("source", "").startswith(compose.EMPTY) for mount in service["volumes"])
         and build.keys() <= {"context", "dockerfile", "args"}
         and not build.get("args")
+        # Only Compose keeps the log of the container's own command.
+        and not downloads.may_download(" ".join(map(str, service.get("command") or ())), ())
         and build.get("dockerfile", "Dockerfile") == "Dockerfile"
     )
 

@@ -21,26 +21,41 @@ _CLIENT = re.compile(r"\b(?:curl|wget|git +(?:clone|fetch)|urlopen|urlretrieve|r
 _HOST = re.compile(r"\b(?:https?|ftp|git)://(?:[^/@\s]*@)?(?P<host>[\w.-]+|\[[\w:]+\])")
 _LOOPBACK = re.compile(r"localhost|127\.|0\.0\.0\.0|\[::1?\]")
 
-#: Only a host outside the task gives these.
+#: Only a host outside the task gives these, and only a failed download those of the installers.
 _UNREACHABLE = re.compile(
     r"Temporary failure (?:resolving|in name resolution)|Could not resolve (?:host|')|dns error"
     r"|unable to resolve host address|Network is unreachable|EAI_AGAIN|ENETUNREACH|No route to host",
 )
-#: How installers and clients say that a download has failed.
-_FAILED = re.compile(
-    r"Failed to (?:fetch|download)|Unable to fetch|error sending request|failed to download"
-    r"|curl: \((?:[5-7]|18|22|28|35|5[256]|60|92)\)|ERROR [45]\d\d:|unable to access '|CondaHTTPError"
-    r"|npm (?:ERR!|error) (?:network|code E(?:[45]\d\d|NOTFOUND|CONN|TIMEDOUT))"
-    r"|Retry\(total=0|\(from versions: none\)|HTTP [Ee]rror [45]\d\d|too many 5\d\d error"
-    r"|URLError|(?:Connection|ContentTooShort|ReadTimeout|SSL)\w*Error|RemoteDisconnected|IncompleteRead"
-    r"|Name or service not known|Connection (?:refused|reset|timed out)",
+_OF_INSTALLERS = re.compile(
+    r"^\W*(?:[EW]: |error: )?(?:Failed to (?:fetch|download)|Unable to fetch)|error sending request"
+    r"|CondaHTTPError|npm (?:ERR!|error) (?:network|code E(?:5\d\d|NOTFOUND|CONN|TIMEDOUT))|Retry\(total=0",
+    re.MULTILINE,
+)
+#: A server within the task may give these too.
+_OF_CLIENTS = re.compile(
+    r"curl: \((?:[5-7]|18|22|28|35|5[256]|60|92)\)|ERROR [45]\d\d:|unable to access '|failed to download"
+    r"|\(from versions: none\)|HTTP [Ee]rror [45]\d\d|too many 5\d\d error|Name or service not known"
+    r"|URLError:|(?:Connection|ContentTooShort|ReadTimeout|SSL)\w*Error:|RemoteDisconnected|IncompleteRead"
+    r"|Connection (?:refused|reset|timed out)|[45]\d\d (?:Client|Server) Error|couldn't connect to '",
 )
 #: What a script says when the thing that it meant to download is not there.
-_ABSENT = re.compile(r"command not found|: not found|No module named|No such file or directory")
+_NO_PROGRAM = re.compile(r"command not found|: not found|No module named")
+_NO_FILE = re.compile(r"([\w.+-]+)'?: (?:\[Errno 2\] )?No such file|cannot open \S*?([\w.+-]+):")
+#: Libraries that download by name.
+_HUB = re.compile(
+    r"from_pretrained|load_dataset|_hub_download|snapshot_download|huggingface-cli|\.download\("
+)
 #: With this the set-up is over, and an error may be the solution's fault.
 _TESTS_BEGIN = re.compile(
     r"=+ (?:test session starts|FAILURES|ERRORS) =+|^(?:FAIL|ERROR): \w+ \(", re.MULTILINE
 )
+
+
+class Sign(NamedTuple):
+    """A line of a log that says that a download has failed: for sure, or perhaps."""
+
+    line: str
+    is_sure: bool
 
 
 class Download(NamedTuple):
@@ -100,27 +115,39 @@ def remedy(declared: str | None, *, has_network: bool) -> str:
     return "" if has_network else "which needs the network. Pass --network"
 
 
-def failure_in(log: str, hosts: Collection[str], *, downloads: bool, to_the_end: bool = False) -> str:
-    """The line that says that a download has failed; empty if none does.
+def may_download(code: str, hosts: Collection[str]) -> bool:
+    """More loosely than `first_in`: the address may stand anywhere, or come from a variable."""
+    takes_variable = re.search(r"""\b(?:curl|wget)\b[^\n|;]*\s["']?\$""", code)
+    has_address = _CLIENT.search(code) and _names_outside_host(code, hosts)
+    return bool(takes_variable or has_address or _HUB.search(code) or first_in(code, hosts))
 
-    Only if the script is known to download does any error of a connection count. What the tests themselves
-    say may be the fault of a wrong solution, so that is read only `to_the_end`, for unreachable hosts.
+
+def failure_in(log: str, hosts: Collection[str], *, to_the_end: bool = False) -> Sign | None:
+    """What the tests themselves say may be a wrong solution's fault, so it is read only `to_the_end`.
+
+    Even then only an unreachable host counts there.
     """
     set_up = _TESTS_BEGIN.split(log, maxsplit=1)[0]
-    for text, pattern in (
+    searches = (
         (log if to_the_end else set_up, _UNREACHABLE),
-        (set_up if downloads else "", _FAILED),
-    ):
+        (set_up, _OF_INSTALLERS),
+        (set_up, _OF_CLIENTS),
+    )
+    for text, pattern in searches:
         for line in text.splitlines() if pattern.search(text) else ():
             if pattern.search(line) and not _names_own_host(line, hosts):
-                return line.strip()[:300]
-    return ""
+                return Sign(line.strip()[:300], is_sure=pattern is not _OF_CLIENTS)
+    return None
 
 
-def absence_in(log: str) -> str:
-    """The line that shows a silent failure of a download, in the log of tests that never began."""
-    lines = () if _TESTS_BEGIN.search(log) else log.splitlines()
-    return next((line.strip()[:300] for line in lines if _ABSENT.search(line)), "")
+def absence_in(log: str, script: str) -> Sign | None:
+    """A silent failure, in the log of tests that never began: a program is missing, or a fetched file."""
+    fetching = " ".join(line for line in script.replace("\\\n", " ").splitlines() if _CLIENT.search(line))
+    for line in () if _TESTS_BEGIN.search(log) else log.splitlines():
+        file = _NO_FILE.search(line)
+        if _NO_PROGRAM.search(line) or (file and (file[1] or file[2]) in fetching):
+            return Sign(line.strip()[:300], is_sure=False)
+    return None
 
 
 def own_hosts(recipe: Recipe) -> list[str]:

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from v4v.errors import DownloadFailed, NotReady, UnfinishedError
+from v4v.errors import DownloadFailed, NotReady, Unavailable, UnfinishedError
 from v4v.isolation import docker
 from v4v.isolation.docker import dockerfile
 from v4v.isolation.docker.building import BuildFailed
@@ -23,13 +23,20 @@ from v4v.storage.digests import digest, file_digest
 
 _log = logging.getLogger(__name__)
 
+_NAME = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]{32,})?")
+#: A registry that says so has answered, and will say the same again.
+_NO_SUCH_IMAGE = re.compile(r"not found|denied|manifest unknown|no matching manifest|unauthorized")
 _ON_THIS_MACHINE = re.compile(r"(?:localhost|127(?:\.\d+){3})(?::\d+)?/")
 
 
 def needed(recipe: Recipe) -> list[str]:
     """The images that the engine must have, or pull."""
     sources = (each for container in recipe.containers for each in container.images)
-    return sorted({image for source in sources for image in _bases(source)})
+    found = sorted({image for source in sources for image in _bases(source)})
+    for image in found:
+        if not _NAME.fullmatch(image):
+            raise Unavailable(f'"{image}" is no name of an image. If a variable fills it in, set that')
+    return found
 
 
 def tag_for(content: object) -> str:
@@ -66,7 +73,7 @@ class Images:
         try:
             return engine.pull(image)
         except UnfinishedError as error:
-            raise NotReady(str(error).rstrip(".")) from None
+            raise (NotReady if _NO_SUCH_IMAGE.search(str(error)) else DownloadFailed)(str(error)) from None
 
     def _may_pull(self, image: str) -> bool:
         return self._network and (not offline() or bool(_ON_THIS_MACHINE.match(image)))
@@ -102,12 +109,13 @@ class Images:
         try:
             return engine.build(build, tag, network=online)
         except BuildFailed as error:
-            line = downloads.failure_in(error.log, (), downloads=True)
-            if line and not online:
-                raise NotReady(f"its build needs the network ({line}). Pass --network") from None
-            if line:
-                raise DownloadFailed(f"a download failed in its build: {line}") from None
-            raise NotReady(str(error)) from None
+            sign = downloads.failure_in(re.sub(r"(?m)^#\d+ [\d.]+ ", "", error.log), ())
+            if sign and not online:
+                raise NotReady(f"its build needs the network ({sign.line}). Pass --network") from None
+            # A misspelt package gives that line too.
+            if sign and "from versions: none" not in sign.line:
+                raise DownloadFailed(f"a download failed in its build: {sign.line}") from None
+            raise
 
 
 def _bases(source: str | docker.Build) -> list[str]:

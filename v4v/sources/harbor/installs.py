@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from v4v.operators.shell import statements
@@ -31,6 +32,11 @@ _JOINT = re.compile(r"&&|\|\||;|\n")
 class Parts(NamedTuple):
     installs: str
     rest: str
+
+    def are_all(self, hosts: Collection[str]) -> bool:
+        """Whether the rest downloads nothing more, from any but these hosts."""
+        rest = _FETCHED_AND_RUN.sub("", self.rest.replace("\\\n", " "), count=1)
+        return not downloads.may_download(rest, hosts)
 
 
 def parted(script: str) -> Parts | None:

@@ -53,7 +53,12 @@ class Trace(NamedTuple):
     stage: Stage
     step: Step
     site: Site
+    code: int | None
     log: Callable[[], str]
+
+    @property
+    def is_test(self) -> bool:
+        return self.step is self.stage.test
 
 
 @dataclass(frozen=True)
@@ -160,7 +165,7 @@ class TaskRun:
         if "setup.sh" in stage.uploads:
             step = replace(as_solver, command="bash ./setup.sh")
             result = site.run(step)
-            self.traces.append(Trace(stage, step, site, lambda: _text(result.output)))
+            self.traces.append(Trace(stage, step, site, result.code, lambda: _text(result.output)))
             is_set_up = result.code == 0
         if is_set_up and stage.health:
             is_set_up = site.becomes_healthy(replace(stage.health, user=as_solver.user))
@@ -175,10 +180,12 @@ class TaskRun:
         code = site.run(self._in_its_shell(stage.solve)).code
         log = _SOLUTION_LOG[recipe.layout]
         if stage is recipe.stages[-1]:
-            self.traces.append(Trace(stage, stage.solve, site, lambda: _text(site.main.get(log) or b"")))
+            self.traces.append(
+                Trace(stage, stage.solve, site, code, lambda: _text(site.main.get(log) or b""))
+            )
         else:
             written = _text(site.main.get(log) or b"")
-            self.traces.append(Trace(stage, stage.solve, site, lambda: written))
+            self.traces.append(Trace(stage, stage.solve, site, code, lambda: written))
         self.had_a_kill |= code == _KILLED
         if code is None and site.seconds(stage.solve) != stage.solve.seconds:
             why = "the solution reached V4V's time limit, not the task's"
@@ -228,11 +235,12 @@ class TaskRun:
             raise _NoDecision(
                 Decision(None, "crashed", "RuntimeError: the old reward files cannot be removed")
             )
-        elif result.code is None and not site.main.exists():
+        elif result.code is None and not site.main.is_running():
             tested = _Tested(None, "")
         else:
             tested = _left_by_tests(site.main, result.output)
-        self.traces.append(Trace(stage, stage.test, site, lambda: tested.log))
+        tested = replace(tested, log=self._setting.without_secrets(tested.log))
+        self.traces.append(Trace(stage, stage.test, site, result.code, lambda: tested.log))
         if result.code is None:
             summary = f"the tests took over {site.seconds(stage.test):g} s"
             raise _NoDecision(Decision(None, "timed_out", f"{summary}\n{tested.log[-1500:]}".strip()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def read(spec: ComposeSpec, root: Path) -> compose.Model:
 
 def sources(model: compose.Model) -> dict[str, str | Build]:
     """What each service is made from. One may name the image that another builds."""
-    services = model["services"]
+    services = json.loads(json.dumps(model["services"]).replace("$$", "$"))
     builders = {each["image"]: each for each in services.values() if "build" in each and "image" in each}
     return {
         name: compose.image_of(each if "build" in each else builders.get(each["image"], each))

@@ -32,6 +32,7 @@ from v4v.sources.harbor.recipe import (
     read,
 )
 from v4v.sources.harbor.solutions import Payload
+from v4v.storage.redaction import Redactor
 
 #: For a task that sets no limit of its own.
 SECONDS = 900.0
@@ -58,6 +59,14 @@ class Setting:
     @functools.cached_property
     def gold(self) -> Payload | None:
         return solutions.gold(self.recipe)
+
+    def without_secrets(self, text: str) -> str:
+        """Any of this machine's variables that the task takes may be one, whatever its name."""
+        return self._redactor.content(text.encode(errors="replace")).decode()
+
+    @functools.cached_property
+    def _redactor(self) -> Redactor:
+        return Redactor(composition.variables_taken(self.recipe).values())
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from shlex import quote
 from typing import Any
 
-from v4v.errors import Unavailable
 from v4v.isolation.records import File
 from v4v.sources.harbor.recipe import Recipe, Stage, read, texts
 
@@ -64,13 +63,14 @@ def _of_stage(stage: Stage, script: str) -> dict[str, Any]:
     if script not in stage.solution:
         return {}
     found = texts(stage.solution)
-    if script not in found:
-        raise Unavailable(f"{script} is not UTF-8 text of under 1 MB")
     binary = {
         name: base64.b64encode(read(path)).decode()
         for name, path in stage.solution.items()
         if name not in found and os.path.isfile(path)
     }
+    if script in binary:  # It is not UTF-8, or is large, and so cannot be edited.
+        binary[f"_{script}"] = binary.pop(script)
+        found[script] = f'#!/bin/bash\nexec "${{0%/*}}/_{script}"\n'
     parts = {"script": found.pop(script), "files": found, "binary_files": binary}
     return {name: value for name, value in parts.items() if value or name == "script"}
 
