@@ -58,6 +58,7 @@ def test_content_is_asked_for(instruction):
         "Write a report to sum.txt. Its contents are up to you.",
         "Create these three files in the container of the worker:\n- sum.txt\n- b.txt",
         "Create b.txt with the word found in sum.txt in the archive.",
+        "Si quieres, escribe tus notas en sum.txt.",
         "Send the server's logs to sum.txt.",
     ],
 )

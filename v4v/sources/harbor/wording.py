@@ -103,6 +103,8 @@ _AMONG_OTHERS = re.compile(
 )
 _WHOLE = re.compile(r"\b(?:all|every|each|sort)\b")
 _A_PART = re.compile(r"\b(?:at least|at most|up to|some|any|examples?|sample)\b")
+#: In another language, a waiver would go unseen.
+_ENGLISH = re.compile(r"\b(?:the|and|with|your?|write|create|save|output|should|must)\b", re.IGNORECASE)
 _ITEM = re.compile(r"(?:[-*•]|\d+[.)]) ")
 
 
@@ -150,7 +152,7 @@ def asks_to_write(instruction: str, path: str) -> bool:
 def asks_for_content(instruction: str, path: str, *, existed: bool = False) -> bool:
     """Whether junk is wrong in a file that the solution fills. It is, unless the words about it allow any."""
     mentions = list(_mentions(instruction, path))
-    if any(map(_is_waived, mentions)):
+    if not _ENGLISH.search(instruction) or any(map(_is_waived, mentions)):
         return False
     if any(_ALL_OTHERS_WAIVED.search(each) and _IT not in each for each in _sentences(instruction, path)):
         return False
