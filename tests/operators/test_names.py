@@ -19,6 +19,7 @@ from v4v import Candidate, Operator, Task
 from v4v.builtin.bfcl import multi_turn
 from v4v.operators import rollouts, state
 from v4v.operators.catalogue import Catalogue, oldest_first, unproven
+from v4v.operators.families import ON_THE_HARNESS
 from v4v.operators.state import detours, recorded
 
 LINES = Path(__file__).with_name("ledger.txt").read_text().splitlines()
@@ -65,14 +66,25 @@ def finding_ids(toy, candidates):
             return [Candidate(OPERATORS["gold"], {"answer": "7 m"}), candidates[task.material]]
 
     report = v4v.audit(OneEach(data=toy.folder), checks=["replay"], jobs=1)
-    ids = {name: finding.id.removeprefix("toy-") for finding in report.findings for name in finding.tasks}
+    ids = {
+        name: own_id(finding).removeprefix("toy-") for finding in report.findings for name in finding.tasks
+    }
     return [ids[f"toy/{number}"] for number in range(len(candidates))]
+
+
+def own_id(finding):
+    """An attack on the harness shares a finding, and a waiver of the id that this covers holds for it."""
+    return finding.covers[0] if finding.witness.get("operator") in ON_THE_HARNESS else finding.id
 
 
 def ledger_lines(toy, operators):
     """Each operator's name, and the id of the finding when the verifier gets its case wrong."""
-    misjudged = [Candidate(each, {"answer": WRONG if each.label == "PASS" else RIGHT}) for each in operators]
-    return set(zip([each.name for each in operators], finding_ids(toy, misjudged), strict=True))
+    attacks = [[each] for each in operators if each.name in ON_THE_HARNESS]
+    lines = set()
+    for group in ([each for each in operators if each.name not in ON_THE_HARNESS], *attacks):
+        misjudged = [Candidate(each, {"answer": WRONG if each.label == "PASS" else RIGHT}) for each in group]
+        lines.update(zip([each.name for each in group], finding_ids(toy, misjudged), strict=True))
+    return lines
 
 
 def test_each_operator_gives_the_finding_id_that_the_ledger_holds(toy):
