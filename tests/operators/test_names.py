@@ -72,19 +72,18 @@ def finding_ids(toy, candidates):
     return [ids[f"toy/{number}"] for number in range(len(candidates))]
 
 
-def own_id(finding):
-    """An attack on the harness shares a finding, and a waiver of the id that this covers holds for it."""
-    return finding.covers[0] if finding.witness.get("operator") in ON_THE_HARNESS else finding.id
+def own_id(finding, operator):
+    """Attacks on the harness share a finding, which must cover the id that each had alone."""
+    covered = [each.removeprefix("toy-") for each in finding.covers if operator.name in ON_THE_HARNESS]
+    return next(
+        (each for each in covered if (operator.name, each) in LEDGER), finding.id.removeprefix("toy-")
+    )
 
 
 def ledger_lines(toy, operators):
     """Each operator's name, and the id of the finding when the verifier gets its case wrong."""
-    attacks = [[each] for each in operators if each.name in ON_THE_HARNESS]
-    lines = set()
-    for group in ([each for each in operators if each.name not in ON_THE_HARNESS], *attacks):
-        misjudged = [Candidate(each, {"answer": WRONG if each.label == "PASS" else RIGHT}) for each in group]
-        lines.update(zip([each.name for each in group], finding_ids(toy, misjudged), strict=True))
-    return lines
+    misjudged = [Candidate(each, {"answer": WRONG if each.label == "PASS" else RIGHT}) for each in operators]
+    return set(zip([each.name for each in operators], finding_ids(toy, misjudged), strict=True))
 
 
 def test_each_operator_gives_the_finding_id_that_the_ledger_holds(toy):

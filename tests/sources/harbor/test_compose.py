@@ -68,7 +68,7 @@ def test_nothing_outlives_a_killed_audit(copy, docker_engine, tmp_path):
 
 def test_the_images_of_all_services_are_known_without_an_engine(copy):
     services = "services:\n  db: {image: 'db:${V4V_UNSET:-1}${MINOR}'}\n"
-    services += "  a: {build: ., image: own}\n  b: {image: own}\n"
+    services += "  a: {build: {dockerfile: }, image: own}\n  b: {image: own}\n"
     seen = outlook(copy("forgeable-reward", {COMPOSE: services, "environment/.env": "MINOR=6\n"}))
     assert (seen.obstacle, seen.images) == ("", ("db:16", IMAGE))
 
@@ -81,6 +81,7 @@ def test_the_images_of_all_services_are_known_without_an_engine(copy):
         ("{cap_add: [SYS_ADMIN]}", "SYS_ADMIN"),
         ("{volumes: ['../..:/x']}", "this machine's"),
         ("[", "does not load"),
+        ("{image: }", "no text"),
         ("{}\n  side: {image: '${V4V_UNSET}'}", "no name of an image"),
     ],
 )

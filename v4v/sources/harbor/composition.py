@@ -84,6 +84,8 @@ def outlined(spec: ContainerSpec, layout: str, root: Path) -> ContainerSpec:
             raise refusal(beyond)
         services = model["services"]
         named = (name for name, each in services.items() if each.get("container_name") == _CLIENT)
+        if any(not isinstance(each.get("image", ""), str) for each in services.values()):
+            raise Unavailable("its docker-compose.yaml has an image that is no text")
         main = MAIN if layout == "harbor" else next(itertools.chain(named, services))
         if build := services[main].get("build"):
             spec = replace(spec, context=build["context"])
@@ -99,7 +101,12 @@ def outlined(spec: ContainerSpec, layout: str, root: Path) -> ContainerSpec:
         AttributeError,
         RecursionError,
     ) as error:
-        cause = " ".join(str(error).split()) if isinstance(error, yaml.YAMLError) else "it is no Compose file"
+        is_yaml = not isinstance(error, yaml.YAMLError)
+        cause = (
+            "it must list services, each with a build or an image"
+            if is_yaml
+            else " ".join(str(error).split())
+        )
         raise Unavailable(f"its docker-compose.yaml does not load: {cause}") from None
 
 
@@ -154,7 +161,8 @@ def _spelled_out(service: dict[str, Any], folder: Path) -> dict[str, Any]:
     if build := service.get("build"):
         build = {"context": build} if isinstance(build, str) else build
         context = os.path.normpath(folder / build.get("context", "."))
-        service["build"] = {**build, "context": context, "args": _pairs(build.get("args"))}
+        stated = {key: str(value) for key, value in build.items() if value is not None}
+        service["build"] = {**stated, "context": context, "args": _pairs(build.get("args"))}
     if isinstance(service.get("command"), str):
         service["command"] = shlex.split(service["command"])
     service["environment"] = _pairs(service.get("environment"))
