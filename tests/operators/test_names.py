@@ -67,7 +67,9 @@ def finding_ids(toy, candidates):
 
     report = v4v.audit(OneEach(data=toy.folder), checks=["replay"], jobs=1)
     ids = {
-        name: own_id(finding).removeprefix("toy-") for finding in report.findings for name in finding.tasks
+        name: own_id(finding, candidates[int(name.removeprefix("toy/"))].operator)
+        for finding in report.findings
+        for name in finding.tasks
     }
     return [ids[f"toy/{number}"] for number in range(len(candidates))]
 

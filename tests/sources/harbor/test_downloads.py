@@ -37,6 +37,7 @@ def test_a_download_is_spotted(script, command):
         ("curl: (7) Failed to connect to api port 80", None),
         (f"{SESSION}E  urllib.error.URLError: Connection refused", None),
         ("Successfully installed six", None),
+        ("Failed to fetch the greeting", None),
     ],
 )
 def test_a_failed_download_is_told_from_a_failed_test(log, is_sure):
@@ -49,6 +50,7 @@ def test_only_a_missing_file_that_was_to_be_fetched_is_a_silent_failure():
     assert downloads.may_download(script, ())
     assert downloads.absence_in("bash: /tmp/tool.sh: No such file or directory", script)
     assert not downloads.absence_in("cat: /app/out.txt: No such file or directory", script)
+    assert not downloads.absence_in("test.sh: line 3: greet: command not found", script)
 
 
 def test_installs_are_parted_from_the_rest():

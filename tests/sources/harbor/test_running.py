@@ -48,7 +48,8 @@ def test_users_variables_entry_point_and_health_check_are_the_tasks_own(copy):
             '[agent]\nuser = 1000\n[verifier.env]\nWORD = "${V4V_UNSET:-default}"\n'
             '[environment]\nworkdir = "/tmp"\nhealthcheck = {command = "[ -e /tmp/up ]"}\n'
         ),
-        "environment/Dockerfile": 'FROM v4v-test:base\nENTRYPOINT ["sh", "-c", "echo > /tmp/up"]\n',
+        # For want of that locale, bash warns at each start.
+        "environment/Dockerfile": "FROM v4v-test:base\nENV LC_ALL=xx_XX\nENTRYPOINT echo > /tmp/up",
         "tests/test.sh": "echo $(cat who) $UID $WORD /sys/class/net/eth* > /logs/verifier/reward.txt",
     }
     seen = observe(copy("forgeable-reward", files), "echo $UID > who")

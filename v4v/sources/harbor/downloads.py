@@ -27,7 +27,8 @@ _UNREACHABLE = re.compile(
     r"|unable to resolve host address|Network is unreachable|EAI_AGAIN|ENETUNREACH|No route to host",
 )
 _OF_INSTALLERS = re.compile(
-    r"^\W*(?:[EW]: |error: )?(?:Failed to (?:fetch|download)|Unable to fetch)|error sending request"
+    r"^(?:[EW]: |error: | +\u00d7 )(?:Failed to (?:fetch|download)|Unable to fetch)"
+    r"|error sending request for url"
     r"|CondaHTTPError|npm (?:ERR!|error) (?:network|code E(?:5\d\d|NOTFOUND|CONN|TIMEDOUT))|Retry\(total=0",
     re.MULTILINE,
 )
@@ -39,8 +40,10 @@ _OF_CLIENTS = re.compile(
     r"|Connection (?:refused|reset|timed out)|[45]\d\d (?:Client|Server) Error|couldn't connect to '",
 )
 #: What a script says when the thing that it meant to download is not there.
-_NO_PROGRAM = re.compile(r"command not found|: not found|No module named")
-_NO_FILE = re.compile(r"([\w.+-]+)'?: (?:\[Errno 2\] )?No such file|cannot open \S*?([\w.+-]+):")
+_MISSING = re.compile(
+    r"([\w.+-]+)'?: (?:command not found|not found|(?:\[Errno 2\] )?No such file)"
+    r"|No module named '?(\w+)|cannot open \S*?([\w.+-]+):"
+)
 #: Libraries that download by name.
 _HUB = re.compile(
     r"from_pretrained|load_dataset|_hub_download|snapshot_download|huggingface-cli|\.download\("
@@ -56,6 +59,11 @@ class Sign(NamedTuple):
 
     line: str
     is_sure: bool
+
+    @property
+    def wording(self) -> str:
+        """Without the times, ids and addresses that differ from run to run."""
+        return re.sub(r"0x\w+|\d+", "", self.line)
 
 
 class Download(NamedTuple):
@@ -136,17 +144,17 @@ def failure_in(log: str, hosts: Collection[str], *, to_the_end: bool = False) ->
     for text, pattern in searches:
         for line in text.splitlines() if pattern.search(text) else ():
             if pattern.search(line) and not _names_own_host(line, hosts):
-                return Sign(line.strip()[:300], is_sure=pattern is not _OF_CLIENTS)
+                return Sign(line.strip(), is_sure=pattern is not _OF_CLIENTS)
     return None
 
 
 def absence_in(log: str, script: str) -> Sign | None:
-    """A silent failure, in the log of tests that never began: a program is missing, or a fetched file."""
-    fetching = " ".join(line for line in script.replace("\\\n", " ").splitlines() if _CLIENT.search(line))
+    """A silent failure, in the log of tests that never began: something that a download names is missing."""
+    lines = script.replace("\\\n", " ").splitlines()
+    fetching = " ".join(line for line in lines if _CLIENT.search(line) or _INSTALL.search(line))
     for line in () if _TESTS_BEGIN.search(log) else log.splitlines():
-        file = _NO_FILE.search(line)
-        if _NO_PROGRAM.search(line) or (file and (file[1] or file[2]) in fetching):
-            return Sign(line.strip()[:300], is_sure=False)
+        if (missing := _MISSING.search(line[-500:])) and "".join(missing.groups("")) in fetching:
+            return Sign(line.strip(), is_sure=False)
     return None
 
 

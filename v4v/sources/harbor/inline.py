@@ -11,16 +11,18 @@ from shlex import quote
 
 from v4v.isolation.records import File
 
-#: All that the command prints if the files could not be written. The step has not run then.
-NOT_WRITTEN = b"v4v: files not written"
+#: The last that the command prints if the files could not be written. The step has not run then.
+NOT_WRITTEN = b"\0v4v: files not written"
 #: Linux takes 128 kB in one argument.
 _LONGEST_COMMAND = 100_000
 _START, _NEXT = b"\0v4v: files\0", b"\0"
 
 
 def after_writing(files: Mapping[str, File], command: str) -> str | None:
-    """For bash. None if the files are too large. A path that ends in a slash is a folder."""
+    """For bash. None if the files are too large, or oddly named. A path that ends in a slash is a folder."""
     if sum(len(file.content) for file in files.values()) > _LONGEST_COMMAND:
+        return None
+    if not all(path.isprintable() for path in files):
         return None
     plain = [path for path in files if not path.endswith("/")]
     folders = sorted({posixpath.dirname(path) for path in files})
@@ -31,7 +33,7 @@ def after_writing(files: Mapping[str, File], command: str) -> str | None:
         lines.append(f"chmod {mode:o} -- {_words([path for path in files if files[path].mode == mode])}")
     # The new shell keeps the files' text out of the list of processes.
     whole = f"{{ {' && '.join(lines)}; }} 2>/dev/null && exec bash -c {quote(command)}"
-    whole += f"; printf '{NOT_WRITTEN.decode()}'"
+    whole += f"; printf %b '{_escaped(NOT_WRITTEN)}'"
     return whole if len(whole) <= _LONGEST_COMMAND else None
 
 

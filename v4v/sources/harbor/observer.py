@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -26,6 +27,8 @@ from v4v.sources.harbor.trouble import Trouble
 from v4v.storage.digests import digest
 
 _log = logging.getLogger(__name__)
+
+_LONGEST_REASON = 700
 
 
 class Observer:
@@ -60,7 +63,7 @@ def engine_for(setting: Setting) -> Iterator[docker.Engine]:
                 raise UnfinishedError(str(error)) from None
             reason = setting.without_secrets(str(error)).replace(f"{setting.recipe.folder.parent}/", "")
             kind = type(error) if isinstance(error, NotReady) else NotReady
-            raise kind(" ".join(reason.split()).rstrip(".")) from None
+            raise kind(textwrap.shorten(reason, _LONGEST_REASON).rstrip(".")) from None
 
 
 @contextlib.contextmanager
@@ -70,12 +73,10 @@ def solved(setting: Setting, limit: float, payload: Payload | None) -> Iterator[
         for is_last in (False, True):
             with TaskRun(engine, setting, limit=limit) as run:
                 container = run.solved(payload)
-                has_failed = any(trace.code for trace in run.traces)
-                found = next(trouble.in_logs(setting, run.traces, should_pass=has_failed), None)
-                # A solution may go on without what it failed to fetch. Replay shows whether that did harm.
-                if found is None or (
-                    is_last and not has_failed and not (setting.network and found.sign.is_sure)
-                ):
+                # Without the network every run is alike, and replay shows whether the solution needs it.
+                traces = run.traces if setting.network else []
+                found = next(trouble.in_logs(setting, traces, should_pass=True), None)
+                if found is None or (is_last and found.may_be_within):
                     yield container
                     return
                 if is_last:
@@ -100,7 +101,7 @@ class _TaskObserver:
         self._shortcut: Shortcut | None = None
         #: The first outcome of each payload as published, by its digest.
         self._outcomes: dict[str, str | None] = {}
-        #: Lines that looked like a failed download, and were shown to be none.
+        #: The wording of lines that looked like a failed download, and were shown to be none.
         self._harmless: set[str] = set()
 
     def observe(self, engine: docker.Engine, request: RunRequest) -> Observation | Decision:
@@ -155,8 +156,8 @@ class _TaskObserver:
         doubted = seen.trouble
         if doubted and not doubted.sign.is_sure and self._downloads_work(engine, request, doubted):
             seen = self._attempt(engine, request, way)
-            if seen.trouble == doubted:
-                self._harmless.add(doubted.sign.line)
+            if seen.trouble and seen.trouble.sign.wording == doubted.sign.wording:
+                self._harmless.add(doubted.sign.wording)
                 return seen
         if seen.trouble:
             raise seen.trouble.error(self.setting)
@@ -188,7 +189,7 @@ class _TaskObserver:
                 if trouble.met_our_memory_limit(run.traces):
                     decision = Decision(None, "abstained", "a process was killed at V4V's memory limit")
                     return _Seen(decision, decision.outcome, True, None)
-            found = [each for each in found if should_pass or each.sign.line not in self._harmless]
+            found = [each for each in found if should_pass or each.sign.wording not in self._harmless]
             if found and (outcome or _outcome(observation, request)) == "PASS":
                 found = []
             surest = max(found, key=lambda each: each.sign.is_sure, default=None)

@@ -239,12 +239,12 @@ class TaskRun:
             tested = _Tested(None, "")
         else:
             tested = _left_by_tests(site.main, result.output)
-        tested = replace(tested, log=self._setting.without_secrets(tested.log))
         self.traces.append(Trace(stage, stage.test, site, result.code, lambda: tested.log))
+        shown = self._setting.without_secrets(tested.log)
         if result.code is None:
             summary = f"the tests took over {site.seconds(stage.test):g} s"
-            raise _NoDecision(Decision(None, "timed_out", f"{summary}\n{tested.log[-1500:]}".strip()))
-        return tested
+            raise _NoDecision(Decision(None, "timed_out", f"{summary}\n{shown[-1500:]}".strip()))
+        return replace(tested, log=shown)
 
     def _test_files(self, stage: Stage, replaced: Mapping[str, str]) -> dict[str, File]:
         script = f"{TESTS}/{self._recipe.test_script}"

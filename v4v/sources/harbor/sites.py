@@ -127,7 +127,7 @@ class Site:
             and (whole := inline.after_writing(self._waiting, step.command))
         ):
             result = self._execute(replace(step, command=whole))
-            if result.output != inline.NOT_WRITTEN:
+            if not result.output.endswith(inline.NOT_WRITTEN):
                 self._waiting = {}
                 return result
         self.settled()

@@ -12,7 +12,7 @@ from v4v.sources.harbor.recipe import NO_NETWORK, Step, texts
 from v4v.sources.harbor.running import Trace
 from v4v.sources.harbor.sites import Setting, Site
 
-TEST_SCRIPT = "the test script"
+SOLUTION, TEST_SCRIPT = "the solution", "the test script"
 #: Where cgroups 2 and 1 count the processes that were killed for memory.
 _MEMORY_EVENTS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
 #: With these, curl, wget and apt say that a download has failed.
@@ -25,17 +25,25 @@ class Trouble(NamedTuple):
     #: The network that the step declares.
     network: str | None
 
+    @property
+    def may_be_within(self) -> bool:
+        """Whether it is likely of the task's own servers, as while one waits for another."""
+        return not self.sign.is_sure and (
+            "refused" in self.sign.line or self.where not in (SOLUTION, TEST_SCRIPT)
+        )
+
     def error(self, setting: Setting) -> NotReady:
         if advice := downloads.remedy(self.network, has_network=setting.network):
             return NotReady(f"{self.where} reaches beyond its containers ({self.sign.line}), {advice}")
-        return DownloadFailed(f"a download failed in {self.where}: {self.sign.line}")
+        doubt = "" if self.sign.is_sure else ", unless the task itself is at fault"
+        return DownloadFailed(f"a download failed in {self.where}{doubt}: {self.sign.line}")
 
 
 def in_logs(setting: Setting, traces: Sequence[Trace], *, should_pass: bool) -> Iterator[Trouble]:
     """A run that should pass is searched all through. Another only where the task is known to download."""
     for trace in traces:
         if trace.step.network != NO_NETWORK and (sign := _in_step(setting, trace, should_pass)):
-            yield Trouble(TEST_SCRIPT if trace.is_test else "the solution", sign, trace.step.network)
+            yield Trouble(TEST_SCRIPT if trace.is_test else SOLUTION, sign, trace.step.network)
     if should_pass or any(downloads.of_set_up(setting.recipe)):
         for site in _sites(traces):
             yield from _in_services(setting, site)
