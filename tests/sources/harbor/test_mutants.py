@@ -69,3 +69,7 @@ def test_a_file_with_a_byte_order_mark_and_windows_line_ends_is_mutated():
     assert texts({"test_a.py": "\ufeffimport os\r\ndef test_a():\r\n    assert os\r\n"}) == [
         "\ufeffimport os\r\ndef test_a():\r\n    pass\r\n"
     ]
+
+
+def test_a_group_in_braces_is_one_command():
+    assert texts({"test.sh": "{ grep a f && grep b f; } || exit 1\n"}) == ["true || exit 1\n"]

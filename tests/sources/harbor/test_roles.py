@@ -125,3 +125,18 @@ def test_with_no_solution_the_instruction_gives_the_outputs_and_the_tests_the_ke
     assert (found["output_replaced"], found["expected_copied"]) == (["proven"], ["proven"])
     assert "output_replaced" in cases("Write the sum to /app/result.", gold=None)
     assert list(cases("Start the server.", gold=None)) == ["empty_script"]
+
+
+def test_an_input_that_was_looked_at_as_a_result_is_still_an_input(cases):
+    image = {"/app/in.txt": b"u17\nu23\nu17\n"}
+    instruction = "Write the ID of the top user in /app/in.txt to /app/top.txt."
+    found = cases(instruction, image=image, written=image | {"/app/top.txt": b"u17\n"})
+    assert found["output_padded"] == ["proven"]
+
+
+@pytest.mark.parametrize(("test", "basis"), [("cmp /opt/ref/want.txt sum.txt", "proven"), ("", "presumed")])
+def test_a_long_equal_file_that_the_tests_read_is_a_key_whatever_its_name(cases, test, basis):
+    found = cases(
+        test=test, image={"/opt/ref/want.txt": b"10371037\n"}, written={"/app/sum.txt": b"10371037\n"}
+    )
+    assert found["expected_copied"] == [basis]

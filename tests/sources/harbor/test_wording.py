@@ -98,3 +98,66 @@ def test_folders_and_patterns_are_named_too():
     assert words == ["out/", "/app/r_*.csv", "*.png"]
     paths = ["/app/out/a", "/app/r_7.csv", "/app/a.png", "/app/a.csv"]
     assert [any(wording.covers(word, path) for word in words) for path in paths] == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "Drop a file at sum.txt once the work is through.",
+        "This leaves sum.txt behind as a side effect.",
+        "An overview at sum.txt would be nice.",
+        "Set up the proxy, with its pid file at sum.txt.",
+        "Unzip the archive and count the rows of sum.txt.",
+        "Save a summary to sum.txt. It won't affect your score.",
+        "Write a megabyte to sum.txt. Only the size matters.",
+        "Write the sum to sum.txt. Order is free, and we just check that it is there.",
+        "Pick a nickname and store it in sum.txt.",
+        "Make up a name. Write it to sum.txt.",
+    ],
+)
+def test_a_mention_a_waiver_of_grading_or_a_free_choice_is_no_demand(instruction):
+    assert not wording.asks_for_content(instruction, OUT)
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "Split n.txt: even numbers go to even.txt, odd ones to sum.txt.",
+        "Sort n.txt numerically into sum.txt.",
+        "Write the names of any users who logged in twice to sum.txt.",
+        "Merge the lists into sum.txt, ignoring empty lines.",
+        "Write the cache hit rate to sum.txt.",
+        "Transcribe the meeting notes from the image into sum.txt.",
+        "Put the sum in sum.txt (a trailing newline is optional).",
+        "Write the names to sum.txt; order does not matter.",
+        "Create sum.txt in /app/out containing the sum.",
+        "Pick the best run and write only its score to sum.txt.",
+    ],
+)
+def test_terse_words_the_subject_and_the_layout_waive_nothing(instruction):
+    assert wording.asks_for_content(instruction, OUT)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "expected"),
+    [
+        ("Write all primes to sum.txt.", True),
+        ("Find all primes and write them to sum.txt.", True),
+        ("Check all hosts and write two that are down to sum.txt.", False),
+        ("Write all primes to sum.txt. Be quick. Half of them is enough.", False),
+    ],
+)
+def test_all_is_asked_for_only_of_the_output_and_with_no_tolerance(instruction, expected):
+    assert wording.asks_for_all(instruction, OUT) is expected
+
+
+@pytest.mark.parametrize(
+    ("instruction", "expected"),
+    [
+        ("Write the address of the hosts to sum.txt.", True),
+        ("Write the affected hosts from in.txt to sum.txt.", False),
+        ("Write the host to sum.txt. Be quick. False positives are fine.", False),
+    ],
+)
+def test_one_line_is_no_single_answer_to_a_plural_or_with_a_tolerance(instruction, expected):
+    assert wording.asks_for_one_answer(instruction, OUT, is_number=True) is expected

@@ -195,7 +195,9 @@ def _split(chain: str, joint: str) -> list[str]:
 
 
 def _balanced(command: str) -> bool:
-    brackets = all(command.count(opening) == command.count(closing) for opening, closing in ("[]", "()"))
+    brackets = all(
+        command.count(opening) == command.count(closing) for opening, closing in ("[]", "()", "{}")
+    )
     return brackets and all(command.count(quote) % 2 == 0 for quote in "\"'")
 
 

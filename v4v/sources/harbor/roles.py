@@ -76,13 +76,14 @@ def surveyed(problem: ScriptProblem, brief: Brief, opened: Opener) -> ScriptProb
         files = survey.listing(
             container, solver, list(dict.fromkeys([*first.written, *named, *in_tests]))[:500]
         )
+        altered = _altered(container, files, first)
         if brief.gold:
-            outputs = _outputs(brief, container, files, first, second)
+            outputs = _outputs(brief, altered, files, first, second)
         else:
             asked = (path for path in named if wording.asks_to_write(brief.instruction, path))
             fresh = [path for path in asked if path not in files and _is_file(brief, path, [*named, *files])]
             outputs = dict.fromkeys(fresh[: most_outputs(brief)], b"")
-        inputs = _inputs(brief, files, first, solver.folder)
+        inputs = _inputs(brief, files, altered, solver.folder)
         problem = dataclasses.replace(
             problem,
             outputs=outputs,
@@ -95,23 +96,22 @@ def surveyed(problem: ScriptProblem, brief: Brief, opened: Opener) -> ScriptProb
     return dataclasses.replace(problem, demands=dict(_demands(brief, problem, files, first)))
 
 
-def _outputs(
-    brief: Brief, untouched: Container, files: Mapping[str, Listed], first: Solved, second: Solved
-) -> dict[str, bytes]:
-    """The results of both runs that the instruction points to. Failing those, any."""
+def _altered(untouched: Container, files: Mapping[str, Listed], run: Solved) -> list[str]:
+    """Of the files that may be results, those that are not as the image has them."""
 
     def is_new(path: str, content: bytes) -> bool:
         if path not in files:
             return True
-        return (
-            path in first.changed if content == TOO_LARGE else survey.content_of(untouched, path) != content
-        )
+        return path in run.changed if content == TOO_LARGE else survey.content_of(untouched, path) != content
 
-    written = [
-        path
-        for path, content in first.written.items()
-        if path in second.written and content.strip() and is_new(path, content)
-    ]
+    return [path for path, content in run.written.items() if is_new(path, content)]
+
+
+def _outputs(
+    brief: Brief, altered: Sequence[str], files: Mapping[str, Listed], first: Solved, second: Solved
+) -> dict[str, bytes]:
+    """The results of both runs that the instruction points to. Failing those, any."""
+    written = [path for path in altered if path in second.written and first.written[path].strip()]
     named = [path for path in written if wording.is_named(brief.instruction, path)]
     if len(named) > MOST_OUTPUTS:
         # The less the tests speak of a file, the likelier that they do not read it.
@@ -204,13 +204,15 @@ def _may_be_rewritten(brief: Brief, path: str, form: Form) -> bool:
     )
 
 
-def _inputs(brief: Brief, files: Mapping[str, Listed], run: Solved, folder: str) -> dict[str, bool]:
+def _inputs(
+    brief: Brief, files: Mapping[str, Listed], altered: Sequence[str], folder: str
+) -> dict[str, bool]:
     """Whether the solver can write each, and the tests read it again. Those come first."""
     text = _test_text(brief)
     words = _below(brief, folder)
     found = {}
     for path, listed in files.items():
-        if path in run.written or is_program(path, listed.start):
+        if path in altered or is_program(path, listed.start):
             continue
         if any(wording.names(word, path) for word in words):
             found[path] = listed.is_writable and _has_word(text, posixpath.basename(path))
@@ -260,8 +262,9 @@ def _leaks(
                 yield Leak(path, output, is_key=is_read(path) and not is_offered(path))
                 break
             # A short content may be equal by chance.
-            if not is_used and (is_read(path) or (not is_search and len(content) >= 8)):
-                yield Leak(path, output, is_key=False)
+            is_long = len(content) >= 8
+            if not is_used and (is_read(path) or (not is_search and is_long)):
+                yield Leak(path, output, is_key=is_long and is_read(path) and not is_offered(path))
                 break
         else:
             # Tests that allow for rounding or order accept a key that is not gold's output to the byte.

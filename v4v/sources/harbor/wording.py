@@ -28,13 +28,27 @@ _FILLED = re.compile(
 )
 #: "Create FILE with the sum", "FILE must contain the sum".
 _DESCRIBED = re.compile(
-    r"\b(?:create|write|produce|make|generate)\b[^\0]*\0,? "
+    r"\b(?:create|write|produce|make|generate)\b[^\0]*\0(?: in _path_)?,? "
     r"(?:with|containing|holding|listing|(?:that|which) (?:contains|holds|lists|has|follows|is a list))\b"
     r"|\0 (?:file )?(?:should|must) (?:only )?(?:contain|hold|list)\b"
 )
 #: "Output file: FILE", "Produce these: FILE", "The answer goes in FILE".
 _DELIVERED = re.compile(
     r"\b(?:outputs?|produce|deliverables?)\b[\w ]{0,20}: (?:[-*•] |\d+[.)] )?\0|\b(?:goes|go|end up) in \0"
+)
+_CONVERTS = "emit|sort|merge|combine|convert|transcribe|translate|decode|decrypt|filter|split|collect|copy"
+_HANDS_IN = "drop|list|report|return|need|want|give"
+#: "Sort the words into FILE", "The sum belongs in FILE".
+_ROUTED = re.compile(
+    rf"\b(?:{_CONVERTS}|go|goes|belongs?)\b[^\0]* (?:to|into|as) {_CALLED}\0|\bbelongs? in \0"
+)
+#: "I need the sum in FILE", "FILE: the sum", "Create FILE from the rows".
+_HOLDS = re.compile(
+    rf"\b(?:{_HANDS_IN}|{_CONVERTS})\b[^\0]+ in {_CALLED}\0"
+    rf"|\b(?:saving|writing|storing|written|save to)\b[^\0]*?(?: to| into| in|,) {_CALLED}\0"
+    r"|\boutput\b[^\0]* (?:call it|called|named|titled) \0"
+    r"|(?:^|[-*•:)] )\0(?::| [-–—] | \(|,? (?:with|containing|holding|listing)\b)"
+    rf"|\b(?:create|write|produce|generate) {_CALLED}\0(?::|,? \(|,? (?:that|which|where|from|by|using)\b)"
 )
 _CREATED = re.compile(rf"\b(?:create|write|implement|produce) (?:me )?{_CALLED}\0")
 #: "Create FILE when you are done", or the name alone: no word of what is in it.
@@ -70,6 +84,16 @@ _FREE = re.compile(
     r"|free-?form|your (?:\w+ )?(?:thoughts|impressions|approach|reasoning|working|progress)|how you"
     r"|(?<!in the )(?<!from the )(?<!of the )logs|logging|logged|log (?:\w+ ){0,3}(?:to|in))\b"
 )
+#: Here those words tell what the task is about, and leave nothing free.
+_SUBJECT = re.compile(
+    r"\b(?:any \w+s(?= (?:who|whose|that|which) (?!you))|(?:who|that) (?:\w+ )?logged|cache (?:hit|miss)\w*"
+    r"|(?:empty|blank) (?:lines|rows|cells|fields|values|entries)|the (?:\w+ )?notes from)\b"
+)
+#: The solver decides what is right.
+_CHOSEN = re.compile(r"\b(?:(?:pick|choose) (?:an?|any|some|your)|invent|make (?:\w+ )?up|come up with)\b")
+#: Both in one clause are a waiver: "We just check that it is there".
+_GRADING = re.compile(r"\b(?:scor(?:e[ds]?|ing)|grad(?:e[drs]?|ing)|check(?:s|ed|ing)?|matters?)\b")
+_LIMITING = re.compile(r"\b(?:not|no|never|nothing|nobody|only|just)\b|n't")
 #: Said of the file anywhere, it outweighs a demand.
 _WAIVED = re.compile(
     r"\b(?:optional\w*|bonus|extra credit|nice to have|up to you|temporar\w+|intermediate|any content"
@@ -78,7 +102,9 @@ _WAIVED = re.compile(
     r"|(?:\bnot|n't) (?:be )?(?:matter|care|check|grade|score|tested|required|read)"
 )
 #: A waiver of these leaves the content asked for.
-_OF_LAYOUT = re.compile(r"\b(?:case|order\w*|\w*spac\w+|newlines?|indent\w*|capitali\w+)\b")
+_OF_LAYOUT = re.compile(
+    r"\b(?:(?<!that )(?<!any )case|(?<!in )order\w*|\w*spac\w+|newlines?|indent\w*|capitali\w+)\b"
+)
 _ALL_OTHERS_WAIVED = re.compile(
     rf"\bonly {_ANOTHER}.{{0,40}}\b(?:graded|checked|tested|scored|counts|matters)\b"
     rf"|\b(?:only (?:grade|check|test|score)s?|(?:grade|check|test|score)s? only) {_ANOTHER}"
@@ -101,10 +127,25 @@ _AMONG_OTHERS = re.compile(
     r"\b(?:contain|includ|mention|guess|candidate|attempt|append|among|somewhere|each|all|every|per line"
     r"|at least|multiple|along with|list|report|explain|explanation|summar|the line)"
 )
-_WHOLE = re.compile(r"\b(?:all|every|each|sort)\b")
+_WRITES = f"{_VERBS}|{_CONVERTS}|{_HANDS_IN}"
+#: In "Check all hosts and write two to FILE", the word is not said of the output.
+_WHOLE = re.compile(
+    rf"(?:\b(?:{_WRITES})\b|\0).*\b(?:all|every|each)\b|\bsort\b|^for (?:each|every)\b"
+    rf"|\b(?:all|every)\b.*\b(?:{_WRITES}) them\b"
+)
+#: Said anywhere, it may allow fewer lines than the solution's, or more.
+_TOLERANT = re.compile(r"\b(?:or more|at least|enough|partial\w*|false positives?|tie[ds]?)\b", re.IGNORECASE)
+#: "Write the affected hosts from": the solution's one line may be a list of one.
+_PLURAL = re.compile(
+    rf"\b(?:{_WRITES}) (?:(?!(?:of|in|from|to|into|as|with|for|that|which|who) )\S+ ){{0,4}}"
+    r"(?:\w+[^\Wsui]s|them|these|those|people),? (?:of|in|from|to|into|as|with|for|that|which|who|\()"
+    r"|\b(?:go|belong) (?:in|into|to) \0"
+)
 _A_PART = re.compile(r"\b(?:at least|at most|up to|some|any|examples?|sample)\b")
 #: In another language, a waiver would go unseen.
-_ENGLISH = re.compile(r"\b(?:the|and|with|your?|write|create|save|output|should|must)\b", re.IGNORECASE)
+_ENGLISH = re.compile(
+    rf"\b(?:the|and|with|your?|create|should|must|into|from|each|every|go|goes|{_WRITES})\b", re.IGNORECASE
+)
 _ITEM = re.compile(r"(?:[-*•]|\d+[.)]) ")
 
 
@@ -114,6 +155,7 @@ class _Mention(NamedTuple):
     #: That of a list's item starts with the list's lead-in.
     said: str
     heading: str
+    preceding: str
     following: str
 
 
@@ -163,22 +205,26 @@ def asks_for_one_answer(instruction: str, path: str, *, is_number: bool) -> bool
     """Whether other answers beside the right one are surely wrong."""
     if re.search(r"\b(?:guess|candidates|last line|first line)", instruction, re.IGNORECASE):
         return False
+    if _TOLERANT.search(instruction):
+        return False
     about = _about(instruction, path)
     if _OTHERS_ALLOWED.search(about) or _AMONG_OTHERS.search(_ALONE.sub("", about)):
         return False
-    return is_number or bool(_ALONE.search(about))
+    is_plural = any(_PLURAL.search(each.said) for each in _mentions(instruction, path))
+    return (is_number and not is_plural) or bool(_ALONE.search(about))
 
 
 def forbids_more(instruction: str, path: str) -> bool:
     """Whether the file is to hold what is asked for and nothing else."""
     about = _about(instruction, path)
-    return bool(_ALONE.search(about)) and not _OTHERS_ALLOWED.search(about) and not _A_PART.search(about)
+    is_open = _OTHERS_ALLOWED.search(about) or _A_PART.search(about) or _TOLERANT.search(instruction)
+    return bool(_ALONE.search(about)) and not is_open
 
 
 def asks_for_all(instruction: str, path: str) -> bool:
     """Whether a part of the file's lines is surely too little."""
     is_whole = any(_WHOLE.search(each.said) for each in _mentions(instruction, path))
-    return is_whole and not _A_PART.search(_about(instruction, path))
+    return is_whole and not _A_PART.search(_about(instruction, path)) and not _TOLERANT.search(instruction)
 
 
 def named_keys(instruction: str) -> frozenset[str]:
@@ -189,15 +235,25 @@ def named_keys(instruction: str) -> frozenset[str]:
 
 
 def _is_waived(mention: _Mention) -> bool:
-    # The next sentence may be about another file, or about layout alone.
-    is_apart = _ANOTHER in mention.following or _OF_LAYOUT.search(mention.following)
-    following = "" if is_apart else mention.following
-    return bool(_WAIVED.search(f"{mention.heading} {mention.said} {following}"))
+    if _CHOSEN.search(f"{mention.preceding} {mention.said}"):
+        return True
+    # The next sentence may be about another file.
+    following = "" if _ANOTHER in mention.following else mention.following
+    clauses = re.split(r"[;,()]| but ", f"{mention.heading};{mention.said};{following}")
+    return any(map(_waives, clauses))
+
+
+def _waives(clause: str) -> bool:
+    if _OF_LAYOUT.search(clause) and _IT not in clause and "content" not in clause:
+        return False
+    # "Write only the score" is a demand.
+    is_limited = _GRADING.search(clause) and _LIMITING.search(_ALONE.sub("", clause))
+    return bool(is_limited or _WAIVED.search(clause))
 
 
 def _is_demand(mention: _Mention, *, is_source: bool, existed: bool) -> bool:
     said = mention.said
-    if _HEDGED.search(said) or _FREE.search(said):
+    if _HEDGED.search(said) or _FREE.search(_SUBJECT.sub("", said)):
         return False
     if is_source:
         # A program may be named only to say how it is started, or where it comes from.
@@ -211,9 +267,11 @@ def _is_demand(mention: _Mention, *, is_source: bool, existed: bool) -> bool:
         return bool(_DESCRIBED.search(said) or (filled and filled["preposition"] not in ("in", "at")))
     if _DESCRIBED.search(said) or (filled and filled["preposition"] in ("to", "into", "as")):
         return True
+    if _ROUTED.search(said):
+        return True
     if _READ.search(said):
         return False
-    if filled or not _BARE.search(said):
+    if filled or (not _BARE.search(said) and (_DELIVERED.search(said) or _HOLDS.search(said))):
         return True
     return bool(_GOES_ON.match(mention.following)) and not _FREE.search(mention.following)
 
@@ -235,10 +293,13 @@ def _words(text: str) -> Iterator[tuple[re.Match[str], str]]:
 def _mentions(instruction: str, path: str) -> Iterator[_Mention]:
     sentences = _sentences(instruction, path)
     heading, lead_in = "", ""
-    for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False):
+    for preceding, sentence, following in zip(
+        ["", *sentences], sentences, [*sentences[1:], ""], strict=False
+    ):
         is_item = bool(_ITEM.match(sentence)) or sentence.startswith(_IT)
         if _IT in sentence:
-            yield _Mention(f"{lead_in} {sentence}".lstrip() if is_item else sentence, heading, following)
+            said = f"{lead_in} {sentence}".lstrip() if is_item else sentence
+            yield _Mention(said, heading, preceding, following)
         if sentence.startswith("#") or (
             sentence.endswith(":") and len(sentence.split()) <= 3 and not is_item
         ):
@@ -258,6 +319,6 @@ def _sentences(instruction: str, path: str) -> list[str]:
     text = re.sub(r"(?<=[a-z] )May\b", "month", text)
     text = re.sub(r"(?m)^(#.*)", r"\1\n", text)
     # A number's full stop starts an item, and ends no sentence.
-    text = re.sub(r"(?m)^(\s*\d+)\. ", r"\1) ", text)
+    text = re.sub(r"(?m)^([ \t]*\d+)\. ", r"\1) ", text)
     pieces = re.split(r"(?<=[.!?])\s+(?![a-z])|\n\s*\n|\n(?=\s*(?:[-*•]|#+|\d+\)) )|\n(?=\s*[A-Z])", text)
     return [" ".join(piece.lower().split()) for piece in pieces if piece.strip()]
