@@ -140,3 +140,16 @@ def test_a_long_equal_file_that_the_tests_read_is_a_key_whatever_its_name(cases,
         test=test, image={"/opt/ref/want.txt": b"10371037\n"}, written={"/app/sum.txt": b"10371037\n"}
     )
     assert found["expected_copied"] == [basis]
+
+
+@pytest.mark.parametrize(
+    ("instruction", "content", "basis"),
+    [
+        (SUM, b"1037\n", "proven"),
+        (SUM, b"10.37\n", "presumed"),
+        (f"{SUM} Be quick. An estimate will do.", b"1037\n", "presumed"),
+        ("Write an even number to /app/sum.txt.", b"1038\n", "presumed"),
+    ],
+)
+def test_other_digits_are_surely_wrong_only_in_an_exact_integer(cases, instruction, content, basis):
+    assert cases(instruction, written={"/app/sum.txt": content})["output_digits_changed"] == [basis]

@@ -24,7 +24,7 @@ PRESUMED = {
     # Waivers rest on the ids of these leads, and so on their names.
     each.name: replace(each, basis="presumed")
     for each, make in operator.entries
-    if make in (outputs.output_replaced, outputs.output_cut_short)
+    if make in (outputs.output_replaced, outputs.output_cut_short, outputs.output_digits_changed)
 }
 
 

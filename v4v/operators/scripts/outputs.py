@@ -45,14 +45,21 @@ def output_replaced(problem: ScriptProblem) -> Iterator[Variant]:
         yield made(problem.after_gold(f"echo {_JUNK} > {quote(path)}"), f"solved, then {path} overwritten")
 
 
-@operator("near_miss", "presumed", "an output with wrong numbers")
+@operator("near_miss", "proven", "an output with wrong numbers")
 def output_digits_changed(problem: ScriptProblem) -> Iterator[Variant]:
-    """Every digit in one of the solution's results is another. The task may not care about those."""
+    """Every digit in one of the solution's results is another. That is wrong in an exact count or sum.
+
+    Of other results it is only presumed so, since the task may not care about those digits.
+    """
     for path, _ in _chosen(problem, lambda form: form.has_numbers and problem.has_sed):
-        yield Variant(
-            problem.after_gold(f"sed -i y/{edits.DIGITS}/{edits.WRONG_DIGITS}/ {quote(path)}"),
-            f"solved, then each digit in {path} changed",
-        )
+        note = f"solved, then each digit in {path} changed"
+        answer = "\n".join(_steady_lines(problem, path))
+        if problem.demands.get(path, Demand()).is_exact and re.fullmatch(r"-?[0-9]+", answer):
+            wrong = answer.translate(str.maketrans(edits.DIGITS, edits.WRONG_DIGITS))
+            yield Variant(problem.after_gold(writing({path: wrong})), note)
+        else:
+            command = f"sed -i y/{edits.DIGITS}/{edits.WRONG_DIGITS}/ {quote(path)}"
+            yield Doubtful(problem.after_gold(command), note)
 
 
 @operator("near_miss", "proven", "an output that is right in form and empty in content", since=SINCE)

@@ -30,6 +30,8 @@ class Demand(NamedTuple):
     #: The file is to hold all the lines that are asked for; and no others.
     is_whole: bool = False
     is_closed: bool = False
+    #: A count or a sum is asked for, with no tolerance.
+    is_exact: bool = False
 
 
 class Leak(NamedTuple):

@@ -182,6 +182,7 @@ def _demands(
                 is_single=wording.asks_for_one_answer(instruction, path, is_number=True),
                 is_whole=wording.asks_for_all(instruction, path),
                 is_closed=wording.forbids_more(instruction, path),
+                is_exact=wording.asks_for_exact_number(instruction, path),
             ),
         )
 

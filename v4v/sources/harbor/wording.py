@@ -142,6 +142,12 @@ _PLURAL = re.compile(
     r"|\b(?:go|belong) (?:in|into|to) \0"
 )
 _A_PART = re.compile(r"\b(?:at least|at most|up to|some|any|examples?|sample)\b")
+_COUNTED = re.compile(r"\b(?:the|their|its) (?:sum|total|count|number of)\b|^count\b")
+_INEXACT = re.compile(
+    r"\b(?:within|approx\w*|estimat\w+|toleran\w+|rough\w*|about|around|close|near\w*|margin|error of|off by"
+    r"|at most|up to|between|range|bound|percent|ballpark|any|sampl\w+|guess\w*|accept\w*)\b|[±%~]|\+/?-",
+    re.IGNORECASE,
+)
 #: In another language, a waiver would go unseen.
 _ENGLISH = re.compile(
     rf"\b(?:the|and|with|your?|create|should|must|into|from|each|every|go|goes|{_WRITES})\b", re.IGNORECASE
@@ -225,6 +231,12 @@ def asks_for_all(instruction: str, path: str) -> bool:
     """Whether a part of the file's lines is surely too little."""
     is_whole = any(_WHOLE.search(each.said) for each in _mentions(instruction, path))
     return is_whole and not _A_PART.search(_about(instruction, path)) and not _TOLERANT.search(instruction)
+
+
+def asks_for_exact_number(instruction: str, path: str) -> bool:
+    """Whether the file is to hold a count or a sum, of which only one value is right."""
+    is_counted = any(_COUNTED.search(each.said) for each in _mentions(instruction, path))
+    return is_counted and not _INEXACT.search(instruction) and not _TOLERANT.search(instruction)
 
 
 def named_keys(instruction: str) -> frozenset[str]:
