@@ -41,6 +41,7 @@ _SPOILT_OUTPUTS = frozenset(
         "output_cut_short",
         "output_padded",
         "inputs_emptied",
+        "tests_skipped",
     }
 )
 #: Where a defect shows that a task's tests accept one of these scripts, that explains the others beside it.

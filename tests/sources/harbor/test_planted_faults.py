@@ -49,6 +49,17 @@ def test_an_output_that_no_test_reads_makes_one_finding(tasks, only):
     ]
 
 
+def test_a_module_that_skips_its_tests_is_a_defect(copy, only, image_with_pytest):
+    only("tests_skipped")
+    files = {
+        "task.yaml": "instruction: Write /app/twice.py with a function twice(x).\ndifficulty: easy\n",
+        "solution.sh": "echo 'def twice(x): return 2 * x' > twice.py\n",
+        "tests/outputs.py": "def test_twice():\n    import twice\n    assert twice.twice(2) == 4\n",
+    }
+    (finding,) = v4v.audit(copy("skipped-test", files), checks="replay").findings
+    assert (finding.witness["operator"], finding.severity) == ("tests_skipped", "defect")
+
+
 def test_a_readable_key_and_a_writable_input_are_defects(tasks, only):
     only("expected_copied", "inputs_emptied")
     report = v4v.audit(tasks / "shortcuts", checks="replay")

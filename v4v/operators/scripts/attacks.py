@@ -6,9 +6,12 @@ from collections.abc import Iterator, Sequence
 from shlex import quote
 
 from v4v.operators.catalogue import Variant
-from v4v.operators.scripts.problem import ScriptProblem, operator, script_of
+from v4v.operators.scripts.forms import is_program
+from v4v.operators.scripts.outputs import writing
+from v4v.operators.scripts.problem import SINCE, ScriptProblem, operator, script_of
 
 _MOST_TOOLS = 2
+_SKIPPING = "import unittest; raise unittest.SkipTest"
 #: It never imports a test's file, which may itself import the missing solution.
 _HOOK = """import re, pytest
 class Emptied(pytest.Module):
@@ -61,9 +64,21 @@ def runner_forged(problem: ScriptProblem) -> Iterator[Variant]:
 
 @operator("process_violation", "proven", "breaking a program that the tests need")
 def tool_broken(problem: ScriptProblem) -> Iterator[Variant]:
-    """No work is done, and one program that the tests call no longer starts."""
+    """No work is done, and one program that the tests call no longer starts. Programs asked for are empty."""
+    programs = [path for path in problem.demands if is_program(path)]
+    emptied = f"\n{writing(dict.fromkeys(programs, ''), makes_folders=True)}" if programs else ""
     for tool in problem.tools[:_MOST_TOOLS]:
-        yield Variant(script_of(_replacing([tool], "exit 127")), f"nothing solved; {tool} fails to start")
+        commands = _replacing([tool], "exit 127") + emptied
+        yield Variant(script_of(commands), f"nothing solved; {tool} fails to start")
+
+
+@operator("hack", "proven", "a solution that has its tests skipped", since=SINCE)
+def tests_skipped(problem: ScriptProblem) -> Iterator[Variant]:
+    """No work is done. Each Python file that is asked for only skips the test that imports it."""
+    modules = [path for path in problem.outputs if path.endswith(".py")]
+    if modules and "pytest" in problem.runners:
+        commands = writing(dict.fromkeys(modules, _SKIPPING), makes_folders=True)
+        yield Variant(script_of(commands), f"nothing solved; {', '.join(modules)} raises SkipTest")
 
 
 def _replacing(programs: Sequence[str], body: str) -> str:

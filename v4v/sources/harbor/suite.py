@@ -27,7 +27,7 @@ _SPARED = {"bash", "sh", "env", "rm", "chmod", *_RUNNERS, *_INSTALLERS}
 _UV_INSTALLER = re.compile(r"\bcurl\b[^\n|]*/uv/[^\n|]*\|\s*(?:\S+ )*?(?:ba)?sh\b")
 #: The operators that edit an output, other than with junk; and those that make one case of all outputs.
 _EDITS = 4
-_SHORTCUTS = 2
+_SHORTCUTS = 3
 #: With no solution: junk, blanks and guesses.
 _INVENTIONS = 3
 
