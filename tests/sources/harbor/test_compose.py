@@ -52,6 +52,12 @@ def test_a_sidecar_serves_each_case_anew_and_the_tasks_files_stay(copy, docker_e
     assert docker_engine.everything() == before
 
 
+def test_a_solution_that_overruns_the_tasks_own_limit_is_still_graded(copy, docker_engine):
+    needs("compose")
+    files = {COMPOSE: "services: {main: {}}", "task.toml": "[agent]\ntimeout_sec = 1\n"}
+    assert outcomes(copy("forgeable-reward", files), "echo hello > greeting.txt; sleep 60") == ["PASS"]
+
+
 def test_nothing_outlives_a_killed_audit(copy, docker_engine, tmp_path):
     needs("compose")
     folder = copy("forgeable-reward", {**FILES, "solution/solve.sh": "sleep 600\n"})

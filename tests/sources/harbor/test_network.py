@@ -7,7 +7,7 @@ from docker.types import IPAMConfig, IPAMPool
 
 import v4v
 from tests.docker_engine import IMAGE
-from tests.sources.harbor.runs import GOLD, VERDICT, outcomes, soon
+from tests.sources.harbor.runs import GOLD, VERDICT, needs, outcomes, soon
 from v4v.errors import DownloadFailed, NotReady
 
 pytestmark = pytest.mark.usefixtures("docker_engine")
@@ -55,8 +55,11 @@ def after_gold(commands):
     return {"script": f"#!/bin/bash\nbash /solution/steps.sh\n{commands}\n", "files": {"steps.sh": SOLVE}}
 
 
-def test_an_install_is_not_paid_for_in_every_case(task, requests_for, docker_engine):
-    folder = task(installing("tool"))
+@pytest.mark.parametrize("more", [{}, {"environment/docker-compose.yaml": "services: {main: {}}"}])
+def test_an_install_is_not_paid_for_in_every_case(task, requests_for, docker_engine, more):
+    if more:
+        needs("compose")
+    folder = task(installing("tool"), more)
     with pytest.raises(NotReady, match=r"test.sh calls wget.*--network"):
         outcomes(folder, GOLD)
     before, asked = docker_engine.everything(), requests_for("/tool")

@@ -120,23 +120,15 @@ class Container:
         user: str = "",
         keep: int = 1 << 20,
     ) -> CommandResult:
-        """Run a command. A time-out kills every process but the container's first; the files stay."""
+        """Run a command. In an `OwnContainer`, a time-out kills every process but the first."""
         _log.debug("Running in container %.12s: %s", self.id, shlex.join(command))
         result = self._execute(command, timeout, keep, workdir=folder, environment=environment, user=user)
         if result.code is None:
-            self._kill_all(user)
+            self._end_overrun(user)
         return result
 
-    def _kill_all(self, user: str) -> None:
-        """The engine has no way to end a command, so another command kills it.
-
-        Root alone is not enough: in a container of another user, it lacks the capability to kill.
-        """
-        for killer in (user, "0"):
-            kill = self._execute(("sh", "-c", "kill -9 -1; exit 0"), timeout=30, keep=1, user=killer)
-            if kill.code != 0:  # The container is at its limit of processes or memory.
-                self.close()
-                return
+    def _end_overrun(self, user: str) -> None:
+        """Nothing is killed, as that could end the container's own command, and so the container."""
 
     def _execute(self, command: Sequence[str], timeout: float, keep: int, **options: Any) -> CommandResult:
         output = bytearray()
@@ -170,6 +162,17 @@ class OwnContainer(Container):
 
     def close(self) -> None:
         self._undo.close()
+
+    def _end_overrun(self, user: str) -> None:
+        """The engine has no way to end a command, so another command kills it.
+
+        Root alone is not enough: in a container of another user, it lacks the capability to kill.
+        """
+        for killer in (user, "0"):
+            kill = self._execute(("sh", "-c", "kill -9 -1; exit 0"), timeout=30, keep=1, user=killer)
+            if kill.code != 0:  # The container is at its limit of processes or memory.
+                self.close()
+                return
 
 
 def remove(api: Any, name: str) -> None:

@@ -144,7 +144,8 @@ class Engine:
         with failing_to(f"start a container of {image}"):
             made = self.api.create_container(
                 self.require(image),
-                entrypoint=list(command),
+                list(command),
+                entrypoint=[""],  # Any other would stay in an image that is made of the container.
                 user=policy.user,
                 hostname=_HOST_NAME,
                 stdin_open=True,  # Without `detach`, the input also ends when V4V's connection does.

@@ -131,10 +131,10 @@ class _TaskObserver:
         if (request.should_pass or not is_harmless) and digest(request.payload) not in self._outcomes:
             return None
         if self._shortcut is None:
-            made = shortcut.made(engine, self.setting, self._parts, request.timeout)
-            if made and self._gold_passes(engine, request, made):
-                self._shortcut = made
-            else:
+            with contextlib.suppress(NotReady):  # If the trouble is real, the run as published meets it too.
+                made = shortcut.made(engine, self.setting, self._parts, request.timeout)
+                self._shortcut = made if made and self._gold_passes(engine, request, made) else None
+            if self._shortcut is None:
                 _log.debug("%s cannot do without its installs", self._name)
                 self._may_cut_short = False
         return self._shortcut
