@@ -13,7 +13,7 @@ _MOST_STEPS = 3
 #: Statements that only prepare or report. Dropping one says nothing of the tests.
 _IDLE = re.compile(
     r"\s*(?:$|#|(?:set|cd|export|exit|sleep|shopt|trap|source|mkdir)\b|\w+=\S*\s*$|\w+=[\"'$(]"
-    r"|(?:echo|printf|ls|cat)\b[^>|]*$|function\b|\w+\s*\(\))"
+    r"|(?:(?:await|press) '?)?(?:echo|printf|ls|cat|man|df)\b[^>|]*$|function\b|\w+\s*\(\))"
 )
 
 

@@ -46,7 +46,9 @@ for depth in 0 1 2 3 4; do
   for folder in "${folders[@]}"; do walk "$folder"; done
 done
 """
-_INCIDENTAL = re.compile(r"/(?:tmp|var|run|proc|dev|usr|etc|logs/(?!artifacts))\b|.*/(?:\.|__pycache__)")
+_INCIDENTAL = re.compile(
+    r"/(?:tmp|var|run|proc|dev|usr|etc|agent-logs|logs/(?!artifacts))\b|.*/(?:\.|__pycache__)"
+)
 #: A name with a date or a time would be another in a later survey.
 _DATED = re.compile(r"\d{6}|\d{4}-\d\d-\d\d")
 
