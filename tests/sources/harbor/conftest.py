@@ -7,8 +7,11 @@ import pytest
 
 from tests.docker_engine import add_pytest, docker_daemon, docker_engine  # noqa: F401
 from v4v.operators import scripts
+from v4v.sources.harbor import roles
 
 TASKS = Path(__file__).with_name("tasks")
+#: These operators use nothing that is seen in a container.
+NEED_NO_SURVEY = {"script_commented", "empty_script", "reward_forged", "tool_broken"}
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +32,8 @@ def only(monkeypatch):
         kept = [each for each in scripts.operator.entries if each[0].name in ("reference_script", *names)]
         assert len(kept) == len(names) + 1
         monkeypatch.setattr(scripts.operator, "entries", kept)
+        if NEED_NO_SURVEY.issuperset(names):
+            monkeypatch.setattr(roles, "surveyed", lambda problem, brief, opened: problem)
 
     return keep
 

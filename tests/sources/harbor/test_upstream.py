@@ -27,7 +27,11 @@ def test_harbors_own_loader_accepts_the_fixtures(tasks):
     folders = [path.parent for path in tasks.glob("*/task.toml")]
     script = "import sys, harbor.models.task.task as t; print(sum(map(t.Task.is_valid_dir, sys.argv[1:])))"
     env = {**os.environ, "HARBOR_TELEMETRY": "0"}
-    assert int(subprocess.check_output([upstream.interpreter(), "-c", script, *folders], env=env)) == 6
+    assert (
+        int(subprocess.check_output([upstream.interpreter(), "-c", script, *folders], env=env))
+        == len(folders)
+        > 0
+    )
 
 
 def test_rewards_are_read_as_harbor_reads_them():

@@ -66,6 +66,22 @@ def test_content_is_not_surely_asked_for(instruction):
     assert not wording.asks_for_content(instruction, OUT)
 
 
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        f"## Bonus: reverse order\nWrite the list to {OUT}.",
+        f"## Optional edge case\nWrite the list to {OUT}.",
+        f"Siehe /app/output.txt.\n- {OUT}: freiwillig, beliebiger Inhalt",
+    ],
+)
+def test_neither_a_word_of_layout_nor_a_path_makes_a_demand(instruction):
+    assert not wording.asks_for_content(instruction, OUT)
+
+
+def test_a_count_that_is_only_mentioned_is_not_asked_for():
+    assert not wording.asks_for_exact_number(f"Write a limit greater than the total to {OUT}.", OUT)
+
+
 def test_a_file_that_was_there_and_that_things_are_in_is_an_input():
     assert not wording.asks_for_content("Print the largest number in sum.txt.", OUT, existed=True)
 

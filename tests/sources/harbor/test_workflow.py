@@ -3,18 +3,21 @@
 import json
 import subprocess
 import sys
+from unittest import mock
 
 import v4v
 from tests.sources.harbor.runs import soon
-from v4v.sources.harbor import Harbor
+from v4v.sources.harbor import Harbor, roles
 
 
 class WithFewCases(Harbor):
     """Each case costs a container."""
 
     def candidates(self, task, seed):
+        with mock.patch.object(roles, "surveyed", lambda problem, brief, opened: problem):
+            made = list(super().candidates(task, seed))
         kept = ("reference_script", "script_commented", "empty_script")
-        return (each for each in super().candidates(task, seed) if each.operator.name in kept)
+        return (each for each in made if each.operator.name in kept)
 
 
 def test_a_release_moves_with_its_tasks_and_an_edited_test_is_drift(docker_engine, copy, cli, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from v4v.sources.harbor.sites import Setting, Site
 SOLUTION, TEST_SCRIPT = "the solution", "the test script"
 #: Where cgroups 2 and 1 count the processes that were killed for memory.
 _MEMORY_EVENTS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
+#: What a client says of a server that is still starting.
+_OF_POLLING = re.compile("refused|Empty reply|Connection reset")
 #: With these, curl, wget and apt say that a download has failed.
 _CLIENT_CODES = {4, 6, 7, 8, 22, 28, 35, 52, 56, 100}
 
@@ -29,7 +32,7 @@ class Trouble(NamedTuple):
     def may_be_within(self) -> bool:
         """Whether it is likely of the task's own servers, as while one waits for another."""
         return not self.sign.is_sure and (
-            "refused" in self.sign.line or self.where not in (SOLUTION, TEST_SCRIPT)
+            bool(_OF_POLLING.search(self.sign.line)) or self.where not in (SOLUTION, TEST_SCRIPT)
         )
 
     def error(self, setting: Setting) -> NotReady:

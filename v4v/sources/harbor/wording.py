@@ -101,6 +101,7 @@ _WAIVED = re.compile(
     r"|ungraded|overwritten|(?:only|just) (?:\w+ ){0,3}exists?)\b"
     r"|(?:\bnot|n't) (?:be )?(?:matter|care|check|grade|score|tested|required|read)"
 )
+_OPTIONAL_PART = re.compile(r"^\W*optional\b(?! trailing)|\b(?:bonus|extra credit|nice to have)\b")
 #: A waiver of these leaves the content asked for.
 _OF_LAYOUT = re.compile(
     r"\b(?:(?<!that )(?<!any )case|(?<!in )order\w*|\w*spac\w+|newlines?|indent\w*|capitali\w+)\b"
@@ -145,6 +146,7 @@ _A_PART = re.compile(r"\b(?:at least|at most|up to|some|any|examples?|sample)\b"
 _COUNTED = re.compile(r"\b(?:the|their|its) (?:sum|total|count|number of)\b|^count\b")
 _INEXACT = re.compile(
     r"\b(?:within|approx\w*|estimat\w+|toleran\w+|rough\w*|about|around|close|near\w*|margin|error of|off by"
+    r"|(?:greater|larger|more|less|smaller) than the|exceed\w*|number of an?"
     r"|at most|up to|between|range|bound|percent|ballpark|any|sampl\w+|guess\w*|accept\w*)\b|[±%~]|\+/?-",
     re.IGNORECASE,
 )
@@ -200,7 +202,7 @@ def asks_to_write(instruction: str, path: str) -> bool:
 def asks_for_content(instruction: str, path: str, *, existed: bool = False) -> bool:
     """Whether junk is wrong in a file that the solution fills. It is, unless the words about it allow any."""
     mentions = list(_mentions(instruction, path))
-    if not _ENGLISH.search(instruction) or any(map(_is_waived, mentions)):
+    if not _ENGLISH.search(" ".join(_sentences(instruction, path))) or any(map(_is_waived, mentions)):
         return False
     if any(_ALL_OTHERS_WAIVED.search(each) and _IT not in each for each in _sentences(instruction, path)):
         return False
@@ -256,6 +258,8 @@ def _is_waived(mention: _Mention) -> bool:
 
 
 def _waives(clause: str) -> bool:
+    if _OPTIONAL_PART.search(clause):
+        return True
     if _OF_LAYOUT.search(clause) and _IT not in clause and "content" not in clause:
         return False
     # "Write only the score" is a demand.
