@@ -27,17 +27,23 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-#: Together they take over a third of the time. CI runs them, and so does `make test SLOW=1`.
+#: Together they take over half of the time. CI runs them, and so does `make test SLOW=1`.
 SLOW = (
     "tests/builtin/test_appworld.py",
     "tests/builtin/test_bfcl.py",
     "tests/builtin/test_swebench_docker.py",
     "tests/builtin/test_swebench_releases.py",
+    "tests/builtin/test_tau2.py",
+    "tests/generation/test_generate.py",
     "tests/generation/test_real_harnesses.py",
     "tests/release/test_builtin.py",
+    "tests/release/test_locks.py",
     "tests/runtime/test_cluster.py",
+    "tests/runtime/test_contacts.py",
+    "tests/runtime/test_machine_faults.py",
     "tests/sources/grader/test_conventions.py::test_a_real_framework",
     "tests/sources/grader/test_eval_frameworks.py",
+    "tests/sources/grader/test_workflow.py",
     "tests/sources/harbor/test_compose.py",
     "tests/sources/harbor/test_network.py",
     "tests/sources/harbor/test_planted_faults.py",
