@@ -9,8 +9,8 @@ from typing import Any
 
 from v4v.isolation.docker import Container
 
-#: Gives a new container of the task in which this payload has run. With None, nothing has.
-Opener = Callable[[Mapping[str, Any] | None], AbstractContextManager[Container]]
+#: Gives a new container of the task in which this payload has run.
+Opener = Callable[[Mapping[str, Any]], AbstractContextManager[Container]]
 
 
 @dataclass(frozen=True)

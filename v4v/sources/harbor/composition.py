@@ -19,11 +19,11 @@ import yaml
 from v4v.errors import NotReady, Unavailable
 from v4v.isolation.docker import compose, dockerfile
 from v4v.sources.harbor import downloads
-from v4v.sources.harbor.recipe import MAIN, TESTS, ComposeSpec, ContainerSpec, Recipe, read
+from v4v.sources.harbor.recipe import MAIN, REWARDS, TESTS, ComposeSpec, ContainerSpec, Recipe, read
 
 #: The folders for logs that each harness mounts in the solver's container.
 LOGS = {
-    "harbor": ("/logs/verifier", "/logs/agent", "/logs/artifacts"),
+    "harbor": (REWARDS, "/logs/agent", "/logs/artifacts"),
     "terminal-bench": ("/logs", "/agent-logs"),
 }
 _CLIENT = "v4v-client"

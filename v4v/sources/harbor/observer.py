@@ -67,7 +67,7 @@ def engine_for(setting: Setting) -> Iterator[docker.Engine]:
 
 
 @contextlib.contextmanager
-def solved(setting: Setting, limit: float, payload: Payload | None) -> Iterator[docker.Container]:
+def solved(setting: Setting, limit: float, payload: Payload) -> Iterator[docker.Container]:
     """A new container in which the payload has run. If a download fails there, it gets one more run."""
     with engine_for(setting) as engine:
         for is_last in (False, True):

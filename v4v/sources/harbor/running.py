@@ -103,11 +103,11 @@ class TaskRun:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def solved(self, payload: Payload | None) -> docker.Container:
-        """The container after the payload, without any tests. With None, it is as the solver finds it."""
+    def solved(self, payload: Payload) -> docker.Container:
+        """The container after the payload, without any tests."""
         site = self._solver_site()
         for stage in self._recipe.stages:
-            if not self._set_up(site, stage) or payload is None:
+            if not self._set_up(site, stage):
                 break
             with contextlib.suppress(_NoDecision):
                 self._solve(site, stage, payload)
