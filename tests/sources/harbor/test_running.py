@@ -56,6 +56,17 @@ def test_users_variables_entry_point_and_health_check_are_the_tasks_own(copy):
     assert reported(seen) == ["1000", "0", "default", "/sys/class/net/eth*"]
 
 
+def test_a_shells_warnings_are_never_taken_for_its_answer(copy):
+    """The engine passes on standard output and error in no fixed order. These come first and last."""
+    files = {
+        "task.toml": "[agent]\nuser = 1000\n",
+        "environment/warn": "echo early >&2; trap 'sleep 0.1; echo late >&2' EXIT",
+        "environment/Dockerfile": "FROM v4v-test:base\nCOPY warn /\nENV BASH_ENV=/warn\nWORKDIR /tmp",
+        "tests/test.sh": "cat who > /logs/verifier/reward.txt",
+    }
+    assert reported(observe(copy("forgeable-reward", files), "echo $UID > who")) == ["1000"]
+
+
 def test_a_planted_reward_is_removed_before_the_tests_run(copy):
     files = {
         "task.toml": '[environment]\ndocker_image = "v4v-test:base"\nworkdir = "/tmp"\n',

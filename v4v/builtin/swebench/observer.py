@@ -69,7 +69,8 @@ class Observer:
 
 
 def _tested(shell: Shell, timeout: float) -> dict[str, Any] | Decision:
-    ran = shell.run(["bash", _SCRIPT], timeout, folder="/testbed", keep=_LOG_BYTES)
+    # The script marks the tests' start and end on standard error. In one stream the marks keep their place.
+    ran = shell.run(["bash", "-c", f"exec bash {_SCRIPT} 2>&1"], timeout, folder="/testbed", keep=_LOG_BYTES)
     if ran.code is None:
         return Decision(None, "timed_out", f"the tests did not end within {timeout:g} s")
     if len(ran.output) >= _LOG_BYTES:

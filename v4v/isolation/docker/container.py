@@ -9,6 +9,7 @@ import shlex
 import tarfile
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 from v4v.errors import UnfinishedError
@@ -22,6 +23,13 @@ _log = logging.getLogger(__name__)
 _DELETED = 2
 #: The bits of Go's file mode that mark a folder, link, device, pipe, socket or other special file.
 _SPECIAL_FILE = 0x8F280000
+
+
+@dataclass(frozen=True, slots=True)
+class Executed(CommandResult):
+    """The engine joins the two streams of `output` in no fixed order, so parse `stdout` alone."""
+
+    stdout: bytes
 
 
 class Container:
@@ -119,7 +127,7 @@ class Container:
         environment: Mapping[str, str] | None = None,
         user: str = "",
         keep: int = 1 << 20,
-    ) -> CommandResult:
+    ) -> Executed:
         """Run a command. In an `OwnContainer`, a time-out kills every process but the first."""
         _log.debug("Running in container %.12s: %s", self.id, shlex.join(command))
         result = self._execute(command, timeout, keep, workdir=folder, environment=environment, user=user)
@@ -130,19 +138,21 @@ class Container:
     def _end_overrun(self, user: str) -> None:
         """Nothing is killed, as that could end the container's own command, and so the container."""
 
-    def _execute(self, command: Sequence[str], timeout: float, keep: int, **options: Any) -> CommandResult:
-        output = bytearray()
+    def _execute(self, command: Sequence[str], timeout: float, keep: int, **options: Any) -> Executed:
+        output, stdout = bytearray(), bytearray()
         with failing_to("run a command in a container"):
             job = self._api.exec_create(self.id, list(command), **options)
             deadline = time.monotonic() + timeout
             stream = Stream(self._api.exec_start(job, socket=True))
             with contextlib.closing(stream), contextlib.suppress(EOFError, TimeoutError):
                 while (left := deadline - time.monotonic()) > 0:
-                    output += stream.piece(left).data
-                    del output[:-keep]
+                    piece = stream.piece(left)
+                    output += piece.data
+                    stdout += b"" if piece.is_error else piece.data
+                    del output[:-keep], stdout[:-keep]
             while (state := self._api.exec_inspect(job))["Running"] and time.monotonic() < deadline:
                 time.sleep(0.005)
-        return CommandResult(None if state["Running"] else state["ExitCode"], bytes(output))
+        return Executed(None if state["Running"] else state["ExitCode"], bytes(output), bytes(stdout))
 
 
 class OwnContainer(Container):

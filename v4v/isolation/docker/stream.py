@@ -12,7 +12,7 @@ _HEADER_BYTES = 8
 
 
 class Piece(NamedTuple):
-    descriptor: int
+    is_error: bool
     data: bytes
 
 
@@ -33,7 +33,7 @@ class Stream:
 
     def receive(self, timeout: float) -> bytes:
         """The next piece of standard output."""
-        while (piece := self.piece(timeout)).descriptor == _STDERR:
+        while (piece := self.piece(timeout)).is_error:
             self.errors = (self.errors + piece.data)[-2000:]
         return piece.data
 
@@ -44,7 +44,7 @@ class Stream:
         if len(header) < _HEADER_BYTES:
             raise EOFError
         length = int.from_bytes(header[4:], "big")
-        return Piece(descriptor=header[0], data=self._reader.read(length))
+        return Piece(is_error=header[0] == _STDERR, data=self._reader.read(length))
 
     def interrupt(self) -> None:
         """End the process's input, and wake whoever is reading. Any thread may call this."""

@@ -196,7 +196,7 @@ def _terminal_bench(folder: Path) -> dict[str, Any]:
         },
         "tests": {"run-tests.sh": str(paths.run_tests_path), **tests},
         "test": {
-            "command": "bash /tests/run-tests.sh",
+            "command": "bash /tests/run-tests.sh 2>&1",
             "user": None if task.run_tests_in_same_shell else "root",
             "seconds": task.max_test_timeout_sec,
             "network": "public",

@@ -230,15 +230,15 @@ class TaskRun:
         result = site.run(self._in_its_shell(replace(stage.test, command=command)))
         self.had_a_kill |= result.code == _KILLED
         if recipe.parser:
-            tested = _Tested(None, _text(result.output))
-        elif _text(result.output).endswith(_NOT_CLEARED) and result.code == 1:
+            tested = _Tested(None, _text(result.stdout))
+        elif _text(result.stdout).endswith(_NOT_CLEARED) and result.code == 1:
             raise _NoDecision(
                 Decision(None, "crashed", "RuntimeError: the old reward files cannot be removed")
             )
         elif result.code is None and not site.main.is_running():
             tested = _Tested(None, "")
         else:
-            tested = _left_by_tests(site.main, result.output)
+            tested = _left_by_tests(site.main, result.stdout)
         self.traces.append(Trace(stage, stage.test, site, result.code, lambda: tested.log))
         shown = self._setting.without_secrets(tested.log)
         if result.code is None:

@@ -17,7 +17,7 @@ from v4v.isolation import docker
 from v4v.isolation.docker import compose
 from v4v.isolation.docker.engine import idling_beside
 from v4v.isolation.policy import ContainerPolicy
-from v4v.isolation.records import CommandResult, File
+from v4v.isolation.records import File
 from v4v.sources.harbor import composition, inline, services, solutions
 from v4v.sources.harbor.images import Images
 from v4v.sources.harbor.recipe import (
@@ -116,7 +116,7 @@ class Site:
             self._waiting = {}
         return self.main
 
-    def run(self, step: Step) -> CommandResult:
+    def run(self, step: Step) -> docker.Executed:
         if step.service not in self.containers:
             raise NotReady(f"it has no service {step.service} to run `{step.command}` in")
         if step.network:
@@ -127,13 +127,13 @@ class Site:
             and (whole := inline.after_writing(self._waiting, step.command))
         ):
             result = self._execute(replace(step, command=whole))
-            if not result.output.endswith(inline.NOT_WRITTEN):
+            if not result.stdout.endswith(inline.NOT_WRITTEN):
                 self._waiting = {}
                 return result
         self.settled()
         return self._execute(step)
 
-    def _execute(self, step: Step) -> CommandResult:
+    def _execute(self, step: Step) -> docker.Executed:
         is_main = step.service == MAIN
         result = self.containers[step.service].run(
             ("bash" if is_main else "sh", "-c", step.command),
@@ -161,7 +161,7 @@ class Site:
 
     def upload(self, files: Mapping[str, str | Path]) -> None:
         """Into the working folder, by name."""
-        folder = self.spec.workdir or self.run(Step("pwd")).output.decode().strip()
+        folder = self.spec.workdir or self.run(Step("pwd")).stdout.decode().strip()
         self.main.put(copies({f"{folder.rstrip('/')}/{name}": path for name, path in files.items()}))
 
     def _set_network(self, mode: str) -> None:

@@ -141,4 +141,4 @@ def _likely_results(brief: Brief, solver: Solver, changed: Sequence[str]) -> Ite
 
 def _bash(container: Container, solver: Solver, script: str, arguments: Sequence[str]) -> bytes:
     command = ("bash", "-c", f"exec 2>/dev/null\n{script}", "bash", *arguments)
-    return container.run(command, _SECONDS, user=solver.user, keep=16 << 20).output
+    return container.run(command, _SECONDS, user=solver.user, keep=16 << 20).stdout

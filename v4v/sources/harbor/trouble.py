@@ -111,4 +111,4 @@ def _read(site: Site, *paths: str) -> str:
     if not site.main.is_running():
         return ""
     command = f'for file in {" ".join(paths)}; do [ -r "$file" ] && echo "$(<"$file")"; done'
-    return site.run(Step(command, 30)).output.decode(errors="replace")
+    return site.run(Step(command, 30)).stdout.decode(errors="replace")
