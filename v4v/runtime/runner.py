@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
+from concurrent import futures
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
@@ -33,6 +34,8 @@ class RunRequest:
     read: Callable[[Any], Decision] | None = None
     #: For telling a fault of the machine from a verdict, and for nothing else.
     should_pass: bool = False
+    #: For clean-up that need not hold up the next case. The runner closes it, if the observer has not.
+    ending: contextlib.ExitStack | None = None
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,15 @@ class Runner:
         self._timeout = timeout
         self._warm: dict[bool, Process] = {}
         self._first_observations: dict[Case, Case | Decision] = {}
+        self._ending = contextlib.ExitStack()
 
     def __enter__(self) -> Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in self._warm.values():
-            process.close()
+        with self._ending:
+            for process in self._warm.values():
+                process.close()
 
     def load(self) -> str:
         """What the shim says of how it calls the verifier. This raises if the verifier does not load."""
@@ -75,12 +80,9 @@ class Runner:
 
     def decide(self, cases: Sequence[Case], conditions: Conditions = USUAL) -> list[Decision]:
         """Decide the cases in order, in a newly started process; by task, if the verifier takes batches."""
-        observed: list[Case | Decision] = []
-        for case in cases:
-            observed.append(self._observe(case, conditions))
-            if isinstance(self.verifier, Observing):
-                pace.waiting(lambda: len(observed))
-        return self._decide_cold(observed, conditions, Mode())
+        with contextlib.closing(Process(self.verifier, conditions, self._timeout)) as process:
+            observed = self._observe_all(cases, conditions, process)
+            return self._decide_observed(process, observed, Mode())
 
     def decide_alone(self, case: Case, *, cold: bool = False, plain: bool = False) -> Decision:
         """Decide one case in a process that has decided nothing else. `plain` turns off a shim's caches.
@@ -96,7 +98,8 @@ class Runner:
             (decision,) = process.decide(self.tasks, [observed], Mode(fork=True, plain=plain))
             if decision and decision.verdict:
                 return decision
-        return self._decide_cold([observed], USUAL, Mode(plain=plain), warm_up=not cold)[0]
+        with contextlib.closing(Process(self.verifier, USUAL, self._timeout, warm_up=not cold)) as process:
+            return self._decide_observed(process, [observed], Mode(plain=plain))[0]
 
     def decide_mutant(
         self,
@@ -174,15 +177,42 @@ class Runner:
             else ""
         )
 
+    def _observe_all(
+        self, cases: Sequence[Case], conditions: Conditions, process: Process
+    ) -> Sequence[Case | Decision]:
+        """The process loads meanwhile. If it cannot, its first use says why."""
+        if not (cases and isinstance(self.verifier, Observing)):
+            return cases
+        observed: list[Case | Decision] = []
+        with futures.ThreadPoolExecutor(1) as beside:
+            loading = beside.submit(process.start)
+
+            def loaded() -> Process:
+                futures.wait([loading])
+                return process
+
+            for case in cases:
+                observed.append(self._observe(case, conditions, reader=loaded))
+                pace.waiting(lambda: len(observed))
+        return observed
+
     def _observe_for(self, mutant: Mutant, case: Case, seconds: float | None) -> Case | Decision:
         if self.verifier.imported:  # The mutant changes only how an observation is read.
             return self._first_observations.get(case) or self._observe(case, USUAL)
         return self._observe(case, USUAL, mutant, seconds)
 
     def _observe(
-        self, case: Case, conditions: Conditions, mutant: Mutant | None = None, seconds: float | None = None
+        self,
+        case: Case,
+        conditions: Conditions,
+        mutant: Mutant | None = None,
+        seconds: float | None = None,
+        reader: Callable[[], Process] | None = None,
     ) -> Case | Decision:
-        """The case as the shim gets it, or its decision if there is nothing for the shim to decide."""
+        """The case as the shim gets it, or its decision if there is nothing for the shim to decide.
+
+        What the observer wants read is read in a fork of the `reader`'s process, or else of the warm process.
+        """
         if not isinstance(self.verifier, Observing):
             return case
         private = json.loads(case.private)
@@ -193,13 +223,15 @@ class Runner:
 
         def read(seen: Any) -> Decision:
             with tally.counting():  # It is no further call.
-                process = self._warm_process(for_mutants=False)
+                process = reader() if reader else self._warm_process(for_mutants=False)
                 return cast(
                     Decision, process.decide(self.tasks, [with_observation(seen)], Mode(fork=True))[0]
                 )
 
         task, payload, should_pass = self.tasks[case.task], json.loads(case.payload), case.label == "PASS"
-        request = RunRequest(task, payload, private, conditions, timeout, mutant, read, should_pass)
+        request = RunRequest(
+            task, payload, private, conditions, timeout, mutant, read, should_pass, self._ending
+        )
         observation = self.verifier.observe(request)
         if isinstance(observation, Decision) and observation.cause == "timed_out" and not mutant:
             # A busy machine is slow too. Only a second time-out is put down to the case.
@@ -212,17 +244,15 @@ class Runner:
             self._first_observations.setdefault(case, result)
         return result
 
-    def _decide_cold(
-        self, observed: Sequence[Case | Decision], conditions: Conditions, mode: Mode, *, warm_up: bool = True
+    def _decide_observed(
+        self, process: Process, observed: Sequence[Case | Decision], mode: Mode
     ) -> list[Decision]:
         cases = [each for each in observed if isinstance(each, Case)]
-        process = Process(self.verifier, conditions, self._timeout, warm_up=warm_up)
-        with contextlib.closing(process):
-            if len(cases) > 1 and process.takes_batches():
-                self.has_batched = True
-                decided = iter(together.decide(process, self.tasks, cases))
-            else:
-                decided = iter(cast(list[Decision], process.decide(self.tasks, cases, mode)))
+        if len(cases) > 1 and process.takes_batches():
+            self.has_batched = True
+            decided = iter(together.decide(process, self.tasks, cases))
+        else:
+            decided = iter(cast(list[Decision], process.decide(self.tasks, cases, mode)))
         return [next(decided) if isinstance(each, Case) else each for each in observed]
 
     def _warm_process(self, *, for_mutants: bool) -> Process:

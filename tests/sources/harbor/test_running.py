@@ -6,9 +6,11 @@ import zlib
 import pytest
 
 from tests.sources.harbor.runs import GOLD, outcomes
+from v4v.isolation.docker.stream import Stream
 from v4v.runtime.runner import USUAL, RunRequest
 from v4v.sources.harbor import Harbor
 from v4v.sources.harbor.running import TaskRun
+from v4v.sources.harbor.sites import Site
 
 pytestmark = pytest.mark.usefixtures("docker_engine")
 
@@ -77,6 +79,21 @@ def test_a_planted_reward_is_removed_before_the_tests_run(copy):
     (folder / "environment" / "Dockerfile").unlink()
     seen = observe(folder, "echo 1 > /logs/verifier/reward.txt")
     assert (seen["rewards"], seen["log"]) == ({}, "uploaded")
+
+
+def test_a_cases_container_is_gone_before_the_next_solution_runs_and_none_outlasts_the_runner(
+    copy, docker_engine, monkeypatch
+):
+    before, alive, real = docker_engine.everything(), [], Site.run
+
+    def counting(site, step):
+        alive.append(len(docker_engine.containers() - before))
+        return real(site, step)
+
+    monkeypatch.setattr(Site, "run", counting)
+    monkeypatch.setattr(Stream, "interrupt", lambda _: None)  # So that no container ends by itself.
+    assert outcomes(copy("forgeable-reward"), GOLD, "true") == ["PASS", "FAIL"]
+    assert (set(alive), docker_engine.everything()) == ({1}, before)
 
 
 def test_tests_that_overrun_give_no_decision(copy):

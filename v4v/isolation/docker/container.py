@@ -35,6 +35,9 @@ class Executed(CommandResult):
 class Container:
     """One that something else has started, and will remove."""
 
+    #: The processes that do nothing but keep it alive, as far as they are known.
+    idlers = 0
+
     def __init__(self, api: Any, name: str) -> None:
         self._api = api
         self.id = name
@@ -47,6 +50,10 @@ class Container:
 
     def close(self) -> None:
         remove(self._api, self.id)
+
+    def hang_up(self) -> bool:
+        """Have the engine remove it, without waiting for that. False if only `close` can remove it."""
+        return False
 
     def is_running(self) -> bool:
         with failing_to("look at a container"), ignoring_status(404):
@@ -158,6 +165,9 @@ class Container:
 class OwnContainer(Container):
     """Use it in a `with` block: leaving the block removes it."""
 
+    #: The idling shell, and its child that waits for input.
+    idlers = 2
+
     def __init__(self, api: Any, name: str, files: Mapping[str, File]) -> None:
         super().__init__(api, name)
         with contextlib.ExitStack() as undo:
@@ -172,6 +182,10 @@ class OwnContainer(Container):
 
     def close(self) -> None:
         self._undo.close()
+
+    def hang_up(self) -> bool:
+        self.stream.interrupt()
+        return True
 
     def _end_overrun(self, user: str) -> None:
         """The engine has no way to end a command, so another command kills it.

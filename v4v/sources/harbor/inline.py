@@ -15,6 +15,8 @@ from v4v.isolation.records import File
 NOT_WRITTEN = b"\0v4v: files not written"
 #: Linux takes 128 kB in one argument.
 _LONGEST_COMMAND = 100_000
+#: Harbor reads a reward only once `docker compose exec` has returned, so a process left behind has time.
+_LAG = 0.1
 _START, _NEXT = b"\0v4v: files\0", b"\0"
 
 
@@ -37,12 +39,16 @@ def after_writing(files: Mapping[str, File], command: str) -> str | None:
     return whole if len(whole) <= _LONGEST_COMMAND else None
 
 
-def then_printing(command: str, paths: Sequence[str], longest: int, lag: float) -> str:
-    """For bash. After `lag` seconds it prints the end of each text file, without its last line breaks."""
+def then_printing(command: str, paths: Sequence[str], longest: int, idlers: int) -> str:
+    """For bash. It prints the end of each text file, without its last line breaks.
+
+    It first waits a moment, unless the container has no other process than so many `idlers`.
+    """
     return f"""{command}
 code=$?
 exec 2>/dev/null
-{f"sleep {lag:g}" if lag else ""}
+processes=(/proc/[0-9]*)
+[ ${{#processes[@]}} = {idlers + 1} ] || sleep {_LAG:g}
 LC_ALL=C
 printf %b '{_escaped(_START)}'
 for file in {_words(paths)}; do

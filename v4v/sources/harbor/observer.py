@@ -178,7 +178,7 @@ class _TaskObserver:
 
     def _attempt(self, engine: docker.Engine, request: RunRequest, way: Shortcut | None) -> _Seen:
         setting, should_pass = self.setting, request.should_pass
-        with TaskRun(engine, setting, request.conditions, request.timeout, way) as run:
+        with TaskRun(engine, setting, request.conditions, request.timeout, way, request.ending) as run:
             observation = run.observe(request.payload, self._replaced(request))
             outcome = _outcome(observation, request) if should_pass or self._may_cut_short else None
             if outcome == "PASS":

@@ -30,8 +30,6 @@ _SOLUTION_LOG = {"harbor": "/logs/agent/oracle.txt", "terminal-bench": "/agent-l
 #: The exit code of a shell whose command got SIGKILL.
 _KILLED = 137
 _NOT_CLEARED = "v4v: the old reward files cannot be removed"
-#: Harbor reads a reward only once `docker compose exec` has returned, so a process left behind has time.
-_LAG = 0.1
 _STARTS_A_SERVER = re.compile(
     r"(?<![&>|]) &[ \t]*(?:$|#)|^\s*(?:sudo )?(?:nohup|setsid|service) ", re.MULTILINE
 )
@@ -74,7 +72,10 @@ class _NoDecision(Exception):
 
 
 class TaskRun:
-    """One candidate of one task. Its containers last until the `with` block ends."""
+    """One candidate of one task. Its containers last until the `with` block ends.
+
+    Runs that share an `ending` do not wait for their removal: the next does, before its solution starts.
+    """
 
     def __init__(
         self,
@@ -83,13 +84,16 @@ class TaskRun:
         conditions: Conditions = USUAL,
         limit: float = sites.SECONDS,
         shortcut: Shortcut | None = None,
+        ending: contextlib.ExitStack | None = None,
     ) -> None:
         self._engine = engine
         self._setting = setting
         self._recipe = setting.recipe
         self._limit = limit
         self._shortcut = shortcut
+        self._ending = ending
         self._stack = contextlib.ExitStack()
+        self._sites: list[Site] = []
         self._variables = {"PYTHONHASHSEED": str(conditions.hash_seed)}
         if conditions.time_zone != USUAL.time_zone:
             self._variables["TZ"] = conditions.time_zone
@@ -100,8 +104,12 @@ class TaskRun:
     def __enter__(self) -> TaskRun:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if self._ending and not error and all(site.main.hang_up() for site in self._sites):
+            self._ending.callback(self._engine.close)  # The removal connects to it again.
+            self._ending.push(self._stack)
+        else:
+            self._stack.close()
 
     def solved(self, payload: Payload) -> docker.Container:
         """The container after the payload, without any tests."""
@@ -125,7 +133,7 @@ class TaskRun:
                     tested.append(_Tested(None, f"The step {stage.name} could not be set up."))
                     break
                 self._solve(site, stage, payload)
-                tested.append(self._verify(site, stage, payload, replaced))
+                tested.append(self._verify(site, stage, replaced))
         except _NoDecision as stop:
             return stop.decision
         seen: Observation = {"layout": recipe.layout, "parser": recipe.parser}
@@ -151,7 +159,11 @@ class TaskRun:
 
     def _site(self, start: Start) -> Site:
         start = replace(start, variables=self._variables)
-        return self._stack.enter_context(sites.started(self._engine, self._setting, start, self._limit))
+        site = self._stack.enter_context(sites.started(self._engine, self._setting, start, self._limit))
+        self._sites.append(site)
+        if self._ending:
+            self._ending.close()
+        return site
 
     def _set_up(self, site: Site, stage: Stage) -> bool:
         """False if that fails, as it may after a wrong solution to an earlier stage."""
@@ -196,14 +208,13 @@ class TaskRun:
         if any(_STARTS_A_SERVER.search(text) for text in texts(stage.solution).values()):
             time.sleep(sites.SETTLING[recipe.layout])
 
-    def _verify(self, site: Site, stage: Stage, payload: Payload, replaced: Mapping[str, str]) -> _Tested:
+    def _verify(self, site: Site, stage: Stage, replaced: Mapping[str, str]) -> _Tested:
         for step in sorted(stage.collect, key=lambda step: step.service != MAIN):
             site.run(step)
         if stage.verifier_container is None:
             if stage.name:
                 site.run(_emptying([REWARDS, TESTS]))
-            is_solution = solutions.holds(payload, self._setting.gold)
-            return self._test(site, stage, replaced, lag=0 if is_solution else _LAG)
+            return self._test(site, stage, replaced)
         archive, folders = artifacts.collect(site.containers, stage.artifacts)
         start = Start(
             stage.verifier_container,
@@ -215,9 +226,9 @@ class TaskRun:
         if stale := [each for each in folders if each not in composition.LOGS[self._recipe.layout]]:
             own.run(_emptying(stale))
         own.settled().unpack(archive)
-        return self._test(own, stage, replaced, lag=0)
+        return self._test(own, stage, replaced)
 
-    def _test(self, site: Site, stage: Stage, replaced: Mapping[str, str], *, lag: float) -> _Tested:
+    def _test(self, site: Site, stage: Stage, replaced: Mapping[str, str]) -> _Tested:
         recipe = self._recipe
         site.place(self._test_files(stage, replaced))
         command = stage.test.command
@@ -226,7 +237,7 @@ class TaskRun:
         if not recipe.parser:
             old = " ".join(f"{REWARDS}/{name}" for name in _REWARD_FILES)
             command = f"rm -f -- {old} || {{ echo {_NOT_CLEARED}; exit 1; }}; {command}"
-            command = inline.then_printing(command, _LEFT, sites.LONGEST_LOG, lag)
+            command = inline.then_printing(command, _LEFT, sites.LONGEST_LOG, site.main.idlers)
         result = site.run(self._in_its_shell(replace(stage.test, command=command)))
         self.had_a_kill |= result.code == _KILLED
         if recipe.parser:
