@@ -86,6 +86,17 @@ def test_outputs_are_found_by_relative_path_and_folder_and_random_ones_change_no
     ]
 
 
+@pytest.mark.parametrize(("more", "path"), [("VOLUME /app", "/app/found"), ("", "/app/.hidden/found")])
+def test_an_output_that_is_not_named_is_found_in_a_volume_or_a_hidden_folder(copy, only, more, path):
+    only("output_replaced")
+    files = {
+        "environment/Dockerfile": f"FROM v4v-test:base\nCOPY Dockerfile /app/given\n{more}\n",
+        "solution/solve.sh": f"#!/bin/bash\nmkdir -p /app/.hidden; echo hello > {path}\n",
+    }
+    _, junk = suite_of(copy("exists-only", files))
+    assert junk.note == f"solved, then {path} overwritten"
+
+
 def test_a_task_with_no_solution_has_its_fault_found(copy, only):
     only("output_replaced")
     folder = copy("exists-only")

@@ -66,6 +66,11 @@ class Container:
             mode = self._api.inspect_container(self.id)["HostConfig"]["NetworkMode"]
         return not mode.startswith(("none", "container:"))
 
+    def mounts(self) -> list[str]:
+        """Where it has a volume or a file of this machine. `changed` lists nothing there."""
+        with failing_to("look at a container"):
+            return sorted(each["Destination"] for each in self._api.inspect_container(self.id)["Mounts"])
+
     def printed(self) -> str:
         """The end of what its own command has printed."""
         with failing_to("read a container's log"):

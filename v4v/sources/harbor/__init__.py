@@ -9,7 +9,7 @@ import os
 import posixpath
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from v4v.errors import InputError, Unavailable
 from v4v.model import Candidate, Task
@@ -35,7 +35,7 @@ from v4v.sources.harbor.brief import Brief
 from v4v.sources.harbor.recipe import REWARDS, TESTS, ContainerSpec, Recipe, files_in, find_tasks, texts
 from v4v.sources.harbor.running import code_name
 from v4v.sources.harbor.sites import Setting
-from v4v.storage.digests import digest, file_digest
+from v4v.storage.digests import digest
 
 _log = logging.getLogger(__name__)
 
@@ -44,8 +44,10 @@ _HERE = Path(__file__).parent
 _PARTS = ("task.toml", "instruction.md", "environment", "solution", "tests", "steps")
 
 
-class _Invalid(str):
-    """Why upstream itself could not run a task."""
+class _NoRecipe(NamedTuple):
+    reason: str
+    #: Whether upstream itself could not run the task.
+    is_invalid: bool = False
 
 
 class Harbor(Source):
@@ -95,8 +97,13 @@ class Harbor(Source):
 
     def tasks(self) -> Iterator[Task]:
         loaded = self._loaded
-        if all(isinstance(each, _Invalid) for each in loaded.values()):
-            name, why = next(iter(loaded.items()))
+        invalid = {
+            name: each.reason
+            for name, each in loaded.items()
+            if isinstance(each, _NoRecipe) and each.is_invalid
+        }
+        if len(invalid) == len(loaded):
+            name, why = next(iter(invalid.items()))
             raise InputError(f"The task {name} in {self._folder} does not load: {why}")
         for name in loaded:
             spec: dict[str, Any] = {"verifier_form": "script"}
@@ -153,15 +160,10 @@ class Harbor(Source):
         alone = self._alone if "." in self._found else None
         return {"name": self.name, "kind": "harbor", "paths": paths, "alone": alone}
 
-    def version(self, verifier: Verifier) -> Any:
-        return [super().version(verifier), [file_digest(path) for path in sorted(_HERE.glob("*.py"))]]
-
     def _runnable(self, task_id: str) -> Recipe:
         recipe = self._loaded[_name_in(task_id)]
-        if isinstance(recipe, _Invalid):
-            raise Unavailable(f"it does not load: {recipe}")
-        if isinstance(recipe, str):
-            raise Unavailable(recipe)
+        if isinstance(recipe, _NoRecipe):
+            raise Unavailable(f"it does not load: {recipe.reason}" if recipe.is_invalid else recipe.reason)
         if obstacle := downloads.obstacle(recipe, has_network=self._network):
             raise Unavailable(obstacle)
         return recipe
@@ -175,7 +177,7 @@ class Harbor(Source):
         return self.python or upstream.interpreter()
 
     @functools.cached_property
-    def _loaded(self) -> dict[str, Recipe | str]:
+    def _loaded(self) -> dict[str, Recipe | _NoRecipe]:
         """By name, each task's recipe, or why it has none."""
         loaded = {}
         with Service(self._interpreter, _HERE / "loader_shim.py") as loader:
@@ -224,18 +226,18 @@ def _name_in(task_id: str) -> str:
     return task_id.partition("/")[2]
 
 
-def _recipe(layout: str, folder: Path, answer: dict[str, Any]) -> Recipe | str:
+def _recipe(layout: str, folder: Path, answer: dict[str, Any]) -> Recipe | _NoRecipe:
     if "invalid" in answer:
-        return _Invalid(answer["invalid"])
+        return _NoRecipe(answer["invalid"], is_invalid=True)
     if "unsupported" in answer:
-        return str(answer["unsupported"])
+        return _NoRecipe(answer["unsupported"])
     try:
         recipe = loading.recipe(layout, folder, answer)
         images.needed(recipe)
     except Unavailable as reason:
-        return str(reason)
+        return _NoRecipe(str(reason))
     except InputError as error:
-        return _Invalid(str(error).rstrip("."))
+        return _NoRecipe(str(error).rstrip("."), is_invalid=True)
     return recipe
 
 

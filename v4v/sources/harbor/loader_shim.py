@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 _COMPOSE = "docker-compose.yaml"
+_HARBORS_LOG, _TERMINAL_BENCHS_LOG = "/logs/agent/oracle.txt", "/agent-logs/oracle.txt"
 
 
 class _Unsupported(Exception):
@@ -46,6 +47,7 @@ def _harbor(folder: Path) -> dict[str, Any]:
         "instruction": "\n\n".join(task.step_instruction(step.name) for step in steps) or task.instruction,
         "solver_container": _harbor_container(config.environment, task.paths.environment_dir, bundled=False),
         "script": "/solution/solve.sh",
+        "solution_log": _HARBORS_LOG,
         "test_script": "test.sh",
         "stages": [_harbor_stage(task, step) for step in steps or [None]],
         "strategy": strategy and strategy.value,
@@ -90,7 +92,7 @@ def _harbor_stage(task: Any, step: Any) -> dict[str, Any]:
         "solution": selected(paths.step_solution_dir(step.name) if has_own_solution else paths.solution_dir),
         "solve": phase(
             "agent",
-            command("/solution/solve.sh", "/logs/agent/oracle.txt"),
+            command("/solution/solve.sh", _HARBORS_LOG),
             {"DEBIAN_FRONTEND": "noninteractive", **config.solution.env},
             config.environment,
         ),
@@ -190,7 +192,7 @@ def _terminal_bench(folder: Path) -> dict[str, Any]:
         "solution": {script.name: str(script)} if script.is_file() else {},
         "keystrokes": [] if script.is_file() else _keystrokes(folder / "solution.yaml"),
         "solve": {
-            "command": "bash /oracle/solution.sh &>/agent-logs/oracle.txt",
+            "command": f"bash /oracle/solution.sh &>{_TERMINAL_BENCHS_LOG}",
             "seconds": task.max_agent_timeout_sec,
             "network": "public",
         },
@@ -207,6 +209,7 @@ def _terminal_bench(folder: Path) -> dict[str, Any]:
         "instruction": task.instruction,
         "solver_container": {"image": None, "context": str(folder), "compose": compose},
         "script": "/oracle/solution.sh",
+        "solution_log": _TERMINAL_BENCHS_LOG,
         "test_script": "run-tests.sh",
         "stages": [stage],
         "parser": task.parser_name.value,

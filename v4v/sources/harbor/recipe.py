@@ -124,8 +124,9 @@ class Recipe:
     folder: Path
     instruction: str
     solver_container: ContainerSpec
-    #: Where the candidate's script goes in that container.
+    #: Where the candidate's script goes in that container, and what it prints.
     script: str
+    solution_log: str
     #: The name of the script among the tests.
     test_script: str
     stages: Sequence[Stage]

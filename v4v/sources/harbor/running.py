@@ -26,7 +26,6 @@ from v4v.sources.harbor.solutions import Payload
 _REWARD_FILES = ("reward.json", "reward.txt")
 _TEST_LOG = f"{REWARDS}/test-stdout.txt"
 _LEFT = (*(f"{REWARDS}/{name}" for name in _REWARD_FILES), _TEST_LOG)
-_SOLUTION_LOG = {"harbor": "/logs/agent/oracle.txt", "terminal-bench": "/agent-logs/oracle.txt"}
 #: The exit code of a shell whose command got SIGKILL.
 _KILLED = 137
 _NOT_CLEARED = "v4v: the old reward files cannot be removed"
@@ -190,7 +189,7 @@ class TaskRun:
         recipe = self._recipe
         site.place(solutions.files(recipe, stage, payload))
         code = site.run(self._in_its_shell(stage.solve)).code
-        log = _SOLUTION_LOG[recipe.layout]
+        log = recipe.solution_log
         if stage is recipe.stages[-1]:
             self.traces.append(
                 Trace(stage, stage.solve, site, code, lambda: _text(site.main.get(log) or b""))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,6 +22,13 @@ _RECORD = "/tmp/.v4v-survey"
 #: Run as the solver's last step. If it leaves no record, an edit in its place would not be made either.
 _RECORDING = f'[ -d /tmp ] || mkdir /tmp; printf "%s\\n" "$EUID" "$PWD" "$(type -P sed)" > {_RECORD}'
 _WRITABLE = 'for path; do [[ -f $path && -s $path && -w $path ]] && printf "%s\\0" "$path"; done'
+#: The files at or below the later arguments that are no older than the first.
+_NO_OLDER = r"""
+shopt -s nullglob dotglob globstar; since=$1; shift
+for mount; do
+  for path in "$mount" "$mount"/**; do [[ -f $path && ! $since -nt $path ]] && printf '%s\0' "$path"; done
+done
+"""
 #: Each readable file near the root and outside the system's folders, then each argument: its path, whether it
 #: is writable, and its first bytes.
 _LISTING = r"""
@@ -46,9 +53,10 @@ for depth in 0 1 2 3 4; do
   for folder in "${folders[@]}"; do walk "$folder"; done
 done
 """
-_INCIDENTAL = re.compile(
-    r"/(?:tmp|var|run|proc|dev|usr|etc|agent-logs|logs/(?!artifacts))\b|.*/(?:\.|__pycache__)"
+_OF_THE_SYSTEM = re.compile(
+    r"/(?:tmp|var|run|proc|dev|usr|etc|agent-logs|logs/(?!artifacts))\b|.*/__pycache__"
 )
+_OF_TOOLS = re.compile(r"/(?:root|home/[^/]+)/\.|.*/\.(?:git|venv|\w*cache)/")
 #: A name with a date or a time would be another in a later survey.
 _DATED = re.compile(r"\d{6}|\d{4}-\d\d-\d\d")
 
@@ -80,10 +88,10 @@ def solved(brief: Brief, opened: Opener) -> Solved:
         if solver is None:
             return Solved(None)
         own = (f"{brief.solution_folder}/", _RECORD)
-        changed = [path for path in container.changed() if not path.startswith(own)]
-        likely = list(dict.fromkeys(_likely_results(brief, solver, changed)))[: 20 * _MOST_READ]
-        writable = _bash(container, solver, _WRITABLE, likely).decode(errors="replace").split("\0")
-        paths = [path for path in likely if path in writable][:_MOST_READ]
+        changed = [*container.changed(), *_written_in_mounts(container, solver, brief.solution_folder)]
+        changed = [path for path in changed if not path.startswith(own)]
+        paths = _first_writable(container, solver, _likely_results(brief, solver, changed))
+        paths = paths or _first_writable(container, solver, _last_resorts(changed))
         return Solved(solver, {path: content_of(container, path) for path in paths}, frozenset(changed))
 
 
@@ -127,16 +135,37 @@ def _likely_results(brief: Brief, solver: Solver, changed: Sequence[str]) -> Ite
     parents = {posixpath.dirname(path) for path in changed}
     leaves = [path for path in changed if path not in parents]
     words = wording.named_paths(brief.instruction)
-    # The engine lists no change in a volume, so named files are looked at whether it lists them or not.
     named = named_files(brief, solver)
     yield from (path for path in named if path in changed or wording.asks_to_write(brief.instruction, path))
     steady = [path for path in leaves if not _DATED.search(path)]
-    ordinary = [path for path in steady if not _INCIDENTAL.match(path)]
+    ordinary = [path for path in steady if "/." not in path and not _OF_THE_SYSTEM.match(path)]
     bare = set(re.findall(r"[\w.+-]*\w", brief.instruction))
     yield from (path for path in ordinary if posixpath.basename(path) in bare)
     folders = [word for word in words if word.rstrip("/") != solver.folder]
     yield from (path for path in steady[:5000] if any(wording.covers(word, path) for word in folders))
     yield from ordinary
+
+
+def _last_resorts(changed: Sequence[str]) -> Iterator[str]:
+    """Hidden files, such as a repository's workflows."""
+    for path in changed:
+        if "/." in path and not (_OF_THE_SYSTEM.match(path) or _OF_TOOLS.match(path) or _DATED.search(path)):
+            yield path
+
+
+def _first_writable(container: Container, solver: Solver, paths: Iterable[str]) -> list[str]:
+    tried = list(dict.fromkeys(paths))[: 20 * _MOST_READ]
+    return _paths(_bash(container, solver, _WRITABLE, tried))[:_MOST_READ] if tried else []
+
+
+def _written_in_mounts(container: Container, solver: Solver, solution_folder: str) -> list[str]:
+    """They are told by their time: the solution was put in its folder just before it ran."""
+    mounts = container.mounts()
+    return _paths(_bash(container, solver, _NO_OLDER, [solution_folder, *mounts])) if mounts else []
+
+
+def _paths(listed: bytes) -> list[str]:
+    return listed.decode(errors="replace").split("\0")[:-1]
 
 
 def _bash(container: Container, solver: Solver, script: str, arguments: Sequence[str]) -> bytes:
