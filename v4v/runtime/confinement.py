@@ -9,6 +9,7 @@ from v4v.isolation import bubblewrap
 from v4v.isolation.policy import Policy, Scratch
 from v4v.runtime.contacts import is_sealed
 from v4v.runtime.verifier import Verifier
+from v4v.storage.locations import PACKAGE
 
 
 def mutant_policy(verifier: Verifier) -> Policy | None:
@@ -17,7 +18,8 @@ def mutant_policy(verifier: Verifier) -> Policy | None:
         return None
     return Policy(
         whole_machine=True,
-        shown=[Path.cwd(), *verifier.places()],
+        # V4V may itself lie under /tmp, and a shim reads files of V4V that are not beside it.
+        shown=[PACKAGE, Path.cwd(), *verifier.places()],
         overlaid=[] if is_sealed(verifier) else _folders_to_write_in(verifier),
         scratch=[Scratch("/dev/shm"), Scratch("/tmp")],
         standard_devices=True,
