@@ -52,6 +52,30 @@ def test_junk_is_only_presumed_wrong_if_the_tests_may_write_the_output_again(cas
     assert cases(f"Fix adder.py. {SUM}", test)["output_replaced"] == [basis]
 
 
+@pytest.mark.parametrize(
+    ("other", "basis"),
+    [("/tmp/work", "proven"), ("/s", "proven"), ("/app/Makefile", "presumed"), ("/usr/bin/add", "presumed")],
+)
+def test_a_program_of_the_tests_writes_the_output_only_with_another_file_of_golds(cases, other, basis):
+    found = cases(test="subprocess.run(command)", written={"/app/sum.txt": b"1037\n", other: b"x"})
+    assert found["output_replaced"] == [basis]
+
+
+@pytest.mark.parametrize(
+    ("instruction", "gold", "content", "basis"),
+    [
+        ("Put the state in a.txt.", "echo done > a.txt", b"done\n", "presumed"),
+        ("Write the word done to a.txt.", "echo done > a.txt", b"done\n", "proven"),
+        ("Put the cause in a.txt.", "echo 'The disk was full.' > a.txt", b"The disk was full.\n", "presumed"),
+        ("Put the cause in a.txt.", "tail -1 log > a.txt", b"The disk was full.\n", "proven"),
+        ("Put the host in a.txt.", "echo web7 > a.txt", b"web7\n", "proven"),
+        ("Put the primes in a.txt.", "echo 2 3 5 7 > a.txt", b"2 3 5 7\n", "proven"),
+    ],
+)
+def test_words_that_gold_makes_up_are_not_the_only_right_ones(cases, instruction, gold, content, basis):
+    assert cases(instruction, gold=gold, written={"/app/a.txt": content})["output_replaced"] == [basis]
+
+
 def test_a_file_that_gold_leaves_as_it_was_is_no_output(cases):
     assert "output_replaced" not in cases(image={"/app/sum.txt": b"1037\n"})
 

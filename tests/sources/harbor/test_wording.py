@@ -177,3 +177,105 @@ def test_all_is_asked_for_only_of_the_output_and_with_no_tolerance(instruction, 
 )
 def test_one_line_is_no_single_answer_to_a_plural_or_with_a_tolerance(instruction, expected):
     assert wording.asks_for_one_answer(instruction, OUT, is_number=True) is expected
+
+
+#: Each kind has sentences that share no wording but that of the kind.
+ASKED = {
+    "any verb or none": [
+        "Tot them up and pop the figure into sum.txt.",
+        "all the amounts added up -> sum.txt",
+        "Add them up. Grand total: `sum.txt`",
+        "The tests read the sum from sum.txt.",
+    ],
+    "layout": [
+        "| File | Contents |\n|--|--|\n| n.txt | the count |\n| `sum.txt` | the sum |",
+        "## Task\nAdd them up.\n\n## Output\n`/app/out/sum.txt`",
+        "Add them up and leave these:\n```\nout/\n  sum.txt  # the sum\n```",
+    ],
+    "a denial or a waiver that is about something else": [
+        "Write the sum to sum.txt. It must not have a sign.",
+        "Write the sum to sum.txt. Bad rows should be ignored.",
+        "Write the sum to sum.txt. Only the number is checked.",
+        "Put the sum in sum.txt, and any thoughts in notes.md (not graded).",
+        "1. Write the sum to sum.txt.\n2. Optionally, rest.",
+    ],
+    "a text with particulars": ["Leave a report in sum.txt with the sum of each column."],
+    "a program that the solver runs": ["Write a script that saves the sum to sum.txt, and run it."],
+}
+NOT_ASKED = {
+    "a limit or a denial of the grading": [
+        "Write the sum to sum.txt. We never open it.",
+        "Write the sum to sum.txt. As long as the file is made, you pass.",
+        "Write the sum to sum.txt.\n\nRest.\n\n## Grading\nThe database alone is checked.",
+        "Write the sum to sum.txt.\n\nSee b.txt.\n\nThe sum plays no part in the grading.",
+    ],
+    "no order": [
+        "The adder keeps its state in sum.txt.",
+        "For a gold star, write the sum to sum.txt.",
+        "Should you want it later, the sum belongs in sum.txt.",
+        "Try the tool, e.g. `add > sum.txt`.",
+    ],
+    "no one thing": [
+        "Leave a farewell in sum.txt.",
+        "Give your verdict on the code in sum.txt.",
+        "Save the commands that you ran to sum.txt.",
+        "Show that the disk works by writing to sum.txt.",
+    ],
+    "a program writes it later": [
+        "Install a cron job that appends the sum to sum.txt.",
+        "Finish add.py. It must then produce sum.txt with the sum.",
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("instruction", "expected"),
+    [
+        pytest.param(instruction, kinds is ASKED, id=f"{kind} {number}")
+        for kinds in (ASKED, NOT_ASKED)
+        for kind, instructions in kinds.items()
+        for number, instruction in enumerate(instructions)
+    ],
+)
+def test_each_kind_of_demand_and_of_doubt(instruction, expected):
+    assert wording.asks_for_content(instruction, OUT) is expected
+
+
+@pytest.mark.parametrize(
+    ("instruction", "path", "existed", "expected"),
+    [
+        ("Produce totals.json.", "/app/totals.json", False, True),
+        ("Produce done.json.", "/app/done.json", False, False),
+        ("Sums go in scratch.txt.", "/app/scratch.txt", False, False),
+        ("Write the failed logins to failed.log.", "/app/failed.log", False, True),
+        ("Put the design in design.md.", "/app/design.md", False, False),
+        ("Put the sums in sums.md, as a table.", "/app/sums.md", False, True),
+        ("add.py drops the last row. Fix it.", "/app/add.py", True, True),
+        ("Update the database with the rows in new.csv.", "/app/new.csv", True, False),
+    ],
+)
+def test_the_name_and_the_age_of_a_file_set_how_plain_the_demand_must_be(
+    instruction, path, existed, expected
+):
+    assert wording.asks_for_content(instruction, path, existed=existed) is expected
+
+
+@pytest.mark.parametrize(
+    ("asks", "instruction", "expected"),
+    [
+        (wording.asks_for_all, "List the late orders in sum.txt.", True),
+        (wording.asks_for_all, "Save the results to sum.txt.", False),
+        (wording.asks_for_all, "List the late orders in sum.txt. A subset is accepted.", False),
+        (wording.forbids_more, "Put the late orders, and only those, in sum.txt.", True),
+        (wording.forbids_more, "List the late orders in sum.txt.", False),
+        (wording.asks_for_exact_number, "How many are late? The answer goes in sum.txt.", True),
+        (wording.asks_for_exact_number, "Count the rows. Write a port to sum.txt.", False),
+        (wording.asks_for_exact_number, "Write the total time to sum.txt.", False),
+    ],
+)
+def test_the_stricter_demands(asks, instruction, expected):
+    assert asks(instruction, OUT) is expected
+
+
+def test_one_line_is_no_single_answer_to_a_question_on_several():
+    assert not wording.asks_for_one_answer("Which users are idle? Answer in sum.txt.", OUT, is_number=True)

@@ -6,11 +6,11 @@ import dataclasses
 import itertools
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from v4v.isolation.docker import Container
 from v4v.operators.scripts import Demand, Leak, ScriptProblem
-from v4v.operators.scripts.forms import Form, columns, is_program
+from v4v.operators.scripts.forms import Form, columns, is_program, is_result
 from v4v.operators.scripts.outputs import MOST_OUTPUTS
 from v4v.operators.shell import statements
 from v4v.sources.harbor import survey, wording
@@ -49,9 +49,18 @@ _LEAVES_A_PROCESS = re.compile(
     r"|\b(?:nohup|setsid|disown|crontab|supervisord|tmux new|screen -d)",
     re.MULTILINE,
 )
+_SCRATCH = re.compile(
+    r"^/(?:tmp|proc|dev|run|(?:agent-)?logs|var/(?:cache|log|lib/apt))(?:/|$)|/(?:\.cache|__pycache__)\b"
+)
 _DRAWS = re.compile(r"\b(?:shuf|S?RANDOM|u?random|secrets|uuid(?:gen|4)|rand|sort -\w*R)\b")
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
-_BYPRODUCT = re.compile(r"\.(?:log|pid|lock)$|^/(?:var/log|run|var/run)/")
+_BYPRODUCT = re.compile(r"\.(?:pid|lock)$|^/(?:var/log|run|var/run)/")
+#: A word that only says that the work is over, or a line of prose.
+_OWN_WORDS = re.compile(
+    r"(?:done|ok|ready|finished|completed?|success)\W*"
+    r"|(?=(?:\S+ ){3}).*\b(?:the|an?|is|was|to|of|and|we)\b.*",
+    re.IGNORECASE,
+)
 
 
 def most_outputs(brief: Brief) -> int:
@@ -163,6 +172,8 @@ def _demands(
     brief: Brief, problem: ScriptProblem, files: Mapping[str, Listed], run: Solved
 ) -> Iterator[tuple[str, Demand]]:
     instruction = brief.instruction
+    # The engine lists no change in a volume.
+    left = (run.changed | problem.outputs.keys()) - {brief.solution_folder}
     for path, form in problem.forms.items():
         # Of two files with one name, it is unclear which a relative path means.
         namesakes = [each for each in run.changed if posixpath.basename(each) == posixpath.basename(path)]
@@ -170,7 +181,9 @@ def _demands(
             continue
         if not wording.asks_for_content(instruction, path, existed=path in files):
             continue
-        if _BYPRODUCT.search(path) or _may_be_rewritten(brief, path, form):
+        if _BYPRODUCT.search(path) or _may_be_rewritten(brief, path, form, left):
+            continue
+        if form.kind == "text" and _is_in_own_words(brief, problem.outputs[path]):
             continue
         header = columns(path, form.blank) if form.kind == "table" else []
         yield (
@@ -187,8 +200,22 @@ def _demands(
         )
 
 
-def _may_be_rewritten(brief: Brief, path: str, form: Form) -> bool:
-    """The tests may bring a copy of their own, or they or a process that gold leaves may write the file."""
+def _is_in_own_words(brief: Brief, content: bytes) -> bool:
+    """Gold spells out prose or a marker that the instruction does not give, so other words may do as well."""
+    lines = [line.strip(" -*") for line in content.decode(errors="replace").splitlines()]
+    results = [line for line in lines if is_result(line)]
+    if not results or not _OWN_WORDS.fullmatch(results[0]):
+        return False
+    solution, instruction = _solution_text(brief), " ".join(brief.instruction.lower().split())
+    is_given = _has_word(instruction, results[0].lower().rstrip(".!"))
+    return not is_given and all(line in solution for line in results)
+
+
+def _may_be_rewritten(brief: Brief, path: str, form: Form, left: Set[str]) -> bool:
+    """The tests may bring a copy of their own, or they or a process that gold leaves may write the file.
+
+    A program that the tests start needs another file that gold has `left` to write a right one.
+    """
     if brief.gold is None:  # Nothing is solved, so nothing right can be written.
         return False
     if posixpath.basename(path) in map(posixpath.basename, brief.tests):
@@ -197,12 +224,13 @@ def _may_be_rewritten(brief: Brief, path: str, form: Form) -> bool:
         return False
     if _LEAVES_A_PROCESS.search(_solution_text(brief)):
         return True
-    programs = [word for word in wording.named_paths(brief.instruction) if is_program(word)]
-    stems = [posixpath.splitext(posixpath.basename(word))[0] for word in programs]
     text = _test_text(brief)
-    return bool(_RUNS_CODE.search(_RUNS_A_READER.sub("", text))) or any(
-        _has_word(text, stem) for stem in stems
-    )
+    programs = [word for word in wording.named_paths(brief.instruction) if is_program(word)]
+    if any(_has_word(text, posixpath.splitext(posixpath.basename(word))[0]) for word in programs):
+        return True
+    others = left - {path} - set(map(posixpath.dirname, left))
+    has_means = bool(programs) or any(not _SCRATCH.search(each) for each in others)
+    return has_means and bool(_RUNS_CODE.search(_RUNS_A_READER.sub("", text)))
 
 
 def _inputs(
