@@ -86,6 +86,19 @@ def test_a_file_that_was_there_and_that_things_are_in_is_an_input():
     assert not wording.asks_for_content("Print the largest number in sum.txt.", OUT, existed=True)
 
 
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ("Comments are optional.", True),
+        ("This is optional.", False),
+        ("Optional.", False),
+        ("You can ignore it.", False),
+    ],
+)
+def test_a_waiver_of_a_part_of_a_program_leaves_it_asked_for(after, expected):
+    assert wording.asks_for_content(f"Write the parser in parse.py. {after}", "/app/parse.py") == expected
+
+
 def test_a_program_is_asked_for_unless_the_tests_make_it():
     assert wording.asks_for_content("Create a Python script named /app/a.py.", "/app/a.py")
     assert not wording.asks_for_content("The tests create /app/a.py.", "/app/a.py")

@@ -15,7 +15,7 @@ from v4v.sources.harbor.mentions import ANOTHER, IT, Mention, any_of, mentions_o
 _RELEASE = any_of(r"""
     optional*, bonus, extra (credit|points|marks), stretch, nice, voluntary, discretion*, up to you,
     your call, is yours, your own, your (choice|choosing),
-    you (like|wish|want|prefer|please|fancy|see fit|choose), skip (it|this), whatever, arbitrary, free.?form,
+    you (like|wish|want|prefer|please|fancy|see fit|choose), (skip|ignore) (it|this), whatever, arbitrary, free.?form,
     anything(?! (else|other|but|more|that)), no right, is fine, will do,
     any (content|text|data|string|byte|value|word)s?, irrelevant, immaterial, unimportant, (^|F.* )ignored,
     regardless, un(graded|scored|checked|read), informational, advisory, courtesy, humans?, reviewers?,
@@ -44,6 +44,10 @@ _STILL_ASKED = any_of("""
 _BAN = any_of("(do not|don't)(?! worry| bother| care| expect| spend)")
 _THE_FILE = any_of("""
     ^(it|its|this|that|we|i|nobody|no one)(?! has), contents?, inside, th(e|is|at) (file|step|part)
+""")
+_WHOLE_FILE = any_of(r"""
+    F, its?, this, ^that, they, these, both, contents?, inside, the file, we, i, nobody, no one, ^\W*any*,
+    ^\W*(\w+ly )?(optional|bonus|up to you|not)
 """)
 _NEED = any_of("need(ed)?, required, necessary, mandatory, compulsory, essential, have to")
 #: A waiver of the layout, of the method or of other files leaves the content asked for.
@@ -119,10 +123,14 @@ _LATER = any_of(r"""
 _TOLD_TO_RUN = any_of(r"(^|and |then |[-)] )(run|execute) (it|(the|your) (script|program))")
 
 
-def is_waived(instruction: str, path: str) -> bool:
+def is_waived(instruction: str, path: str, *, is_typed: bool) -> bool:
     """Whether the file is optional, its content is free, or the grading leaves it out."""
     for mention in mentions_of(instruction, path):
-        passage = [mention.heading, *_own_parts(mention.said), *mention.following.splitlines()]
+        # After a program or a JSON file, "comments are optional" is said of a part of it.
+        following = [
+            each for each in mention.following.splitlines() if not is_typed or _is_on_the_whole(each)
+        ]
+        passage = [mention.heading, *_own_parts(mention.said), *following]
         if _CHOSEN.search(f"{mention.preceding} {mention.said}") or any(map(_waives, passage)):
             return True
     stem = re.escape(posixpath.basename(path).lower().partition(".")[0])
@@ -169,6 +177,10 @@ def _own_parts(said: str) -> list[str]:
     """Without the parts of the sentence that are on another file."""
     parts = re.split(r"; |, (?:and|but|then) ", said)
     return [part for part in parts if IT in part or ANOTHER not in part]
+
+
+def _is_on_the_whole(sentence: str) -> bool:
+    return bool(_WHOLE_FILE.search(sentence) or _GRADING.search(sentence))
 
 
 def _waives(sentence: str) -> bool:

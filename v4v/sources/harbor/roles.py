@@ -172,8 +172,7 @@ def _demands(
     brief: Brief, problem: ScriptProblem, files: Mapping[str, Listed], run: Solved
 ) -> Iterator[tuple[str, Demand]]:
     instruction = brief.instruction
-    # The engine lists no change in a volume.
-    left = (run.changed | problem.outputs.keys()) - {brief.solution_folder}
+    left = run.changed - {brief.solution_folder}
     for path, form in problem.forms.items():
         # Of two files with one name, it is unclear which a relative path means.
         namesakes = [each for each in run.changed if posixpath.basename(each) == posixpath.basename(path)]

@@ -134,7 +134,9 @@ def asks_to_write(instruction: str, path: str) -> bool:
 
 def asks_for_content(instruction: str, path: str, *, existed: bool = False) -> bool:
     """Whether junk is wrong in a file that the solution fills."""
-    if not _ENGLISH.search(_text(instruction, path)) or doubts.is_waived(instruction, path):
+    if not _ENGLISH.search(_text(instruction, path)) or doubts.is_waived(
+        instruction, path, is_typed=_is_typed(path)
+    ):
         return False
     return any(_is_demand(each, path, existed=existed) for each in mentions_of(instruction, path))
 
@@ -182,7 +184,7 @@ def named_keys(instruction: str) -> frozenset[str]:
 
 def _is_demand(mention: Mention, path: str, *, existed: bool) -> bool:
     said, following = mention.said, mention.following
-    is_typed = is_program(path) or bool(_TYPED.search(path))
+    is_typed = _is_typed(path)
     if doubts.is_hedged(said) or doubts.is_free(said, following, is_typed=is_typed):
         return False
     if not is_program(path) and doubts.is_written_by_a_program(mention):
@@ -206,6 +208,10 @@ def _is_demand(mention: Mention, path: str, *, existed: bool) -> bool:
     # Such a sentence is judged as if it ended in the file's name.
     goes_on = filter(_GOES_ON.search, following.splitlines())
     return any(not doubts.is_free(f"{each} F", following, is_typed=is_typed) for each in goes_on)
+
+
+def _is_typed(path: str) -> bool:
+    return is_program(path) or bool(_TYPED.search(path))
 
 
 def _request(mention: Mention) -> str:
