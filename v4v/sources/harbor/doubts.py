@@ -15,8 +15,8 @@ from v4v.sources.harbor.mentions import ANOTHER, IT, Mention, any_of, mentions_o
 _RELEASE = any_of(r"""
     optional*, bonus, extra (credit|points|marks), stretch, nice, voluntary, discretion*, up to you,
     your call, is yours, your own, your (choice|choosing),
-    you (like|wish|want|prefer|please|fancy|see fit|choose), (skip|ignore) (it|this), whatever, arbitrary, free.?form,
-    anything(?! (else|other|but|more|that)), no right, is fine, will do,
+    you (like|wish|want|prefer|please|fancy|see fit|choose), (skip|ignore) (it|this), whatever, arbitrary,
+    free.?form, anything(?! (else|other|but|more|that)), no right, is fine, will do,
     any (content|text|data|string|byte|value|word)s?, irrelevant, immaterial, unimportant, (^|F.* )ignored,
     regardless, un(graded|scored|checked|read), informational, advisory, courtesy, humans?, reviewers?,
     curio*, fyi, for (our|my|the) (own|records?|reference), (?<!from )scratch*, temporar*,
