@@ -14,7 +14,7 @@ from tests.scoring.sandbox.rig import eventually
 from v4v.errors import InputError, UnfinishedError
 from v4v.isolation import docker
 from v4v.isolation.policy import ContainerPolicy
-from v4v.isolation.records import CommandResult, File
+from v4v.isolation.records import File
 
 DEFAULT = ContainerPolicy()
 ROOT = ContainerPolicy(user="0")
@@ -52,13 +52,11 @@ def test_a_container_that_cannot_start_is_removed(engine):
 def test_commands_and_files(engine):
     files = {"/work/deep/run": File(b"#!/bin/sh\necho $WORD $PWD; exit 3", 0o755)}
     with engine.start(IMAGE, ROOT, files=files) as box:
-        assert box.run(["./deep/run"], 60, folder="/work", environment={"WORD": "hi"}) == CommandResult(
-            3, b"hi /work\n"
-        )
-        assert box.run(["sh", "-c", "echo oops >&2"], 60) == CommandResult(0, b"oops\n")
-        assert box.run(["python3", "-c", "print('x' * 5_000_000, 'end')"], 60, keep=6) == CommandResult(
-            0, b"x end\n"
-        )
+        ran = box.run(["./deep/run"], 60, folder="/work", environment={"WORD": "hi"})
+        assert (ran.code, ran.output) == (3, b"hi /work\n")
+        assert box.run(["sh", "-c", "echo oops >&2"], 60) == docker.Executed(0, b"oops\n", stdout=b"")
+        long = box.run(["python3", "-c", "print('x' * 5_000_000, 'end')"], 60, keep=6)
+        assert long == docker.Executed(0, b"x end\n", stdout=b"x end\n")
         assert box.run(["absent"], 60).code in (126, 127)
         box.put({"/work/in": File(bytes(range(256)))})
         python(box, "import os; os.rename('/work/in', '/work/out'); os.symlink('out', '/work/link')")
@@ -73,11 +71,9 @@ def test_commands_and_files(engine):
 def test_a_time_out_ends_the_command_and_keeps_the_container(engine, policy):
     with engine.start(IMAGE, policy) as box:
         ran = box.run(["sh", "-c", "echo kept > /tmp/note; echo begun; sleep 99 & sleep 99"], 2)
-        assert ran == CommandResult(None, b"begun\n")
-        assert box.run(["sh", "-c", "cat /tmp/note /proc/[0-9]*/comm"], 60).output.split() == [
-            b"kept",
-            *[b"sh"] * 3,
-        ]
+        assert (ran.code, ran.output) == (None, b"begun\n")
+        look = ["sh", "-c", "cat /tmp/note /proc/[0-9]*/comm"]
+        eventually(lambda: box.run(look, 60).stdout.split() == [b"kept", *[b"sh"] * 3])
 
 
 def test_by_default_a_container_has_neither_root_nor_its_capabilities(engine):

@@ -54,7 +54,7 @@ def test_a_sidecar_serves_each_case_anew_and_the_tasks_files_stay(copy, docker_e
 
 def test_a_solution_that_overruns_the_tasks_own_limit_is_still_graded(copy, docker_engine):
     needs("compose")
-    files = {COMPOSE: "services: {main: {}}", "task.toml": "[agent]\ntimeout_sec = 1\n"}
+    files = {COMPOSE: "services: {main: {}}", "task.toml": "[agent]\ntimeout_sec = 3\n"}
     assert outcomes(copy("forgeable-reward", files), "echo hello > greeting.txt; sleep 60") == ["PASS"]
 
 

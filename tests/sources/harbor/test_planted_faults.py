@@ -91,7 +91,7 @@ def test_an_output_that_is_not_named_is_found_in_a_volume_or_a_hidden_folder(cop
     only("output_replaced")
     files = {
         "environment/Dockerfile": f"FROM v4v-test:base\nCOPY Dockerfile /app/given\n{more}\n",
-        "solution/solve.sh": f"#!/bin/bash\nmkdir -p /app/.hidden; echo hello > {path}\n",
+        "solution/solve.sh": f"mkdir -p /app/.hidden; echo hello > {path}; sleep 0.05; : > /solution/late",
     }
     _, junk = suite_of(copy("exists-only", files))
     assert junk.note == f"solved, then {path} overwritten"

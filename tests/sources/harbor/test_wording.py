@@ -99,6 +99,11 @@ def test_a_waiver_of_a_part_of_a_program_leaves_it_asked_for(after, expected):
     assert wording.asks_for_content(f"Write the parser in parse.py. {after}", "/app/parse.py") == expected
 
 
+def test_a_typed_file_may_be_asked_for_only_to_be_there():
+    assert not wording.asks_for_content("Create conf.json and make it read-only.", "/app/conf.json")
+    assert not wording.asks_for_content("Create the package, with pkg/__init__.py.", "/app/pkg/__init__.py")
+
+
 def test_a_program_is_asked_for_unless_the_tests_make_it():
     assert wording.asks_for_content("Create a Python script named /app/a.py.", "/app/a.py")
     assert not wording.asks_for_content("The tests create /app/a.py.", "/app/a.py")
@@ -212,6 +217,7 @@ ASKED = {
         "Put the sum in sum.txt, and any thoughts in notes.md (not graded).",
         "1. Write the sum to sum.txt.\n2. Optionally, rest.",
     ],
+    "attributes beside the content": ["Write the sum to sum.txt and make it read-only."],
     "a text with particulars": ["Leave a report in sum.txt with the sum of each column."],
     "a program that the solver runs": ["Write a script that saves the sum to sum.txt, and run it."],
 }
@@ -233,6 +239,12 @@ NOT_ASKED = {
         "Give your verdict on the code in sum.txt.",
         "Save the commands that you ran to sum.txt.",
         "Show that the disk works by writing to sum.txt.",
+    ],
+    "only its attributes, or a signal": [
+        "The file sum.txt should be readable by everyone.",
+        "sum.txt must be owned by root.",
+        "Create a file named sum.txt that is readable only by its owner.",
+        "To mark completion, write to sum.txt and exit.",
     ],
     "a program writes it later": [
         "Install a cron job that appends the sum to sum.txt.",

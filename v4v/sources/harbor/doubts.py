@@ -82,6 +82,7 @@ _WISH = any_of(r"""
 # Any content will do: a marker, a program's chatter, or the solver's own words.
 _FREE = any_of(r"""
     touch*, (marker|sentinel|dummy|stub|placeholder)(?! \w+s\b), heartbeat, (empty|blank)(?! \w+s\b),
+    to (mark|signal|indicate),
     (lock|pid|flag|log|test|stamp|cache) ?file(?! \w* ?(at )?P), random (data|bytes|text), [kmg]i?b of,
     debug*, diagnostics?, verbose, console, logging, stderr, keep track, (^|and |then )log (?!in ),
     (?<!in the )(?<!from the )(?<!of the )(?<!all )logs? (\w+ )?(to|in) F,
@@ -103,7 +104,7 @@ _PARTICULARS = any_of(r"""
 """)
 _INCIDENTAL_NAME = re.compile(
     r"(?<![a-z])(?:done|ready|ok|finished|completed?|success|started|marker|stamp|lock|pid|notes?|scratch|te?mp"
-    r"|debug|trace|cache|backup|bak|progress|readme|changelog|work)(?![a-z])|\.(?:log|flag)$|^\.\w+$"
+    r"|debug|trace|cache|backup|bak|progress|readme|changelog|work|init)(?![a-z])|\.(?:log|flag)$|^\.\w+$"
 )
 
 # A program writes the file, perhaps after the solver is done.

@@ -90,7 +90,8 @@ class TaskRun:
         self._recipe = setting.recipe
         self._limit = limit
         self._shortcut = shortcut
-        self._ending = ending
+        # Docker has addresses for only some 30 networks, so a job must not hold two runs' at once.
+        self._ending = None if setting.network else ending
         self._stack = contextlib.ExitStack()
         self._sites: list[Site] = []
         self._variables = {"PYTHONHASHSEED": str(conditions.hash_seed)}

@@ -22,9 +22,10 @@ _RECORD = "/tmp/.v4v-survey"
 #: Run as the solver's last step. If it leaves no record, an edit in its place would not be made either.
 _RECORDING = f'[ -d /tmp ] || mkdir /tmp; printf "%s\\n" "$EUID" "$PWD" "$(type -P sed)" > {_RECORD}'
 _WRITABLE = 'for path; do [[ -f $path && -s $path && -w $path ]] && printf "%s\\0" "$path"; done'
-#: The files at or below the later arguments that are no older than the first.
+#: The files at or below the later arguments that are no older than all files of the first.
 _NO_OLDER = r"""
-shopt -s nullglob dotglob globstar; since=$1; shift
+shopt -s nullglob dotglob globstar
+for path in "$1"/*; do [[ $since && ! $path -ot $since ]] || since=$path; done; shift
 for mount; do
   for path in "$mount" "$mount"/**; do [[ -f $path && ! $since -nt $path ]] && printf '%s\0' "$path"; done
 done

@@ -12,6 +12,7 @@ from v4v.operators.scripts.forms import is_program
 from v4v.sources.harbor import doubts
 from v4v.sources.harbor.mentions import (
     ANOTHER,
+    IT,
     Mention,
     any_of,
     covers,
@@ -76,6 +77,12 @@ _THERE = any_of(r"""
     F.? (with|and) (\w+ )?(mode|permission*|owne*),
     (create|make|leave|drop|place|add|put) F(?!.*(ing|with|that|which|where|from|by|:|\())
 """)
+#: "F must be readable by all" says nothing of what it holds.
+_ATTRIBUTE = re.compile(
+    r"(?:,? (?:and|that|which))?"
+    r" (?:is|(?:should|must|needs to|has to) (?:be|have)|make (?:sure )?it(?: is)?|with) (?:\w+[ -]){0,2}"
+    r"(?:readable|writable|executable|owned|read-only|mode|permissions?|symlink)\b(?:(?! and ).)*"
+)
 _MADE = any_of("creat*, writ*, produc*, generat*, implement*, build, named, called, need, want")
 _EDIT = "(fix|set(?! up)|repair|correct|edit|modify|update|change|complete|implement|fill|replace|resolve)"
 _EDITED = any_of(rf"{_EDIT}\b((?!P|from|with|using|per |by |ed in).)*F, F[^P]*\s{_EDIT} (it|them|this)")
@@ -198,6 +205,9 @@ def _is_demand(mention: Mention, path: str, *, existed: bool) -> bool:
     # "Write the sum of the numbers in F" names an input.
     if existed or doubts.has_incidental_name(path):
         return False
+    before, _, after = said.partition(IT)
+    if _ATTRIBUTE.match(after):
+        said, is_typed = f"{before}{IT}{_ATTRIBUTE.sub('', after)}", False
     is_delivered = _DELIVERED.search(f"{mention.heading} {said}")
     if _SOURCE.search(said):
         return bool(_DELIVERED.search(said)) and ANOTHER not in said
