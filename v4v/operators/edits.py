@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import datetime
 import math
-import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, Literal
+
+from v4v.operators.patterns import Pattern
 
 #: How far a wrong value lies from the right one. `near` is the least change of meaning. `beyond_rounding` is
 #: for a label that must hold though a verifier may round. `far` is outside any tolerance.
@@ -19,15 +20,15 @@ DIGITS = "0123456789"
 #: What each of `DIGITS` becomes. None becomes 0, which could be a leading zero.
 WRONG_DIGITS = "1234567891"
 #: A number without its sign. Its thousands may be set off by commas.
-NUMBER = re.compile(r"(?<![0-9.])[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?")
+NUMBER = Pattern(r"(?<![0-9.])[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?")
 
 _WRONG_DIGIT = str.maketrans(DIGITS, WRONG_DIGITS)
-_LAST_DIGIT = re.compile(r"[0-9](?=[^0-9]*\Z)")
-_POWER = re.compile(r"(?<=[\w)])(\*\*|\^)(?=[2-9]\b)")
-_POINT = re.compile(r"(?<=[1-9])\.(?=\d*[1-9])")
-_MINUS = re.compile(r"(?:^|(?<=[,(\[=])|(?<=[,=] ))-(?=\d*\.?\d*[1-9])")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_MAIL_ADDRESS = re.compile(r"[^\s@]+@\S+")
+_LAST_DIGIT = Pattern(r"[0-9](?=[^0-9]*\Z)")
+_POWER = Pattern(r"(?<=[\w)])(\*\*|\^)(?=[2-9]\b)")
+_POINT = Pattern(r"(?<=[1-9])\.(?=\d*[1-9])")
+_MINUS = Pattern(r"(?:^|(?<=[,(\[=])|(?<=[,=] ))-(?=\d*\.?\d*[1-9])")
+_DATE = Pattern(r"\d{4}-\d\d-\d\d")
+_MAIL_ADDRESS = Pattern(r"[^\s@]+@\S+")
 _WORDS = ("walnut", "gasket", "heron", "trombone", "lichen", "quarry", "thimble", "sextant")
 #: Longer text is prose, whose meaning does not rest on its digits.
 _LONGEST_CODE = 80

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
-_TOKEN = re.compile(
+from v4v.operators.patterns import Pattern
+
+_TOKEN = Pattern(
     r"""(?P<comment>(?<![^\s;&|(])\#[^\n]*)
       | <<< | <<-?[ \t]*(?P<marker>(?:'[^'\n]*'|"[^"\n]*"|\\?[A-Za-z_][\w.-]*))
       | \$\(\((?:[^()]|\([^()]*\))*\)\) | \|\| | && | [\n;&|()]

@@ -16,7 +16,6 @@ from v4v.sources.base import Source
 from v4v.sources.faults import blamed, described
 from v4v.sources.grader import Grader, naming
 from v4v.sources.grader.settings import Settings, read_settings
-from v4v.sources.harbor import Harbor
 
 _FLAGS = {"generated": "--no-generated", "columns": "--column"}
 
@@ -39,7 +38,7 @@ def open_source(
         source = loading.load(*found, data=data and data.absolute(), python=interpreter)
     elif settings := _grader_settings(name, options):
         return Grader(settings, options, interpreter)
-    elif name and (folder := Harbor(Path(name), python=interpreter)).has_tasks:
+    elif name and (folder := _harbor_tasks(Path(name), interpreter)):
         source = folder
     else:
         raise InputError(
@@ -48,6 +47,13 @@ def open_source(
             f"tasks, or one of {', '.join(sorted(installed.names))}."
         )
     return _with_cases(source, name, options)
+
+
+def _harbor_tasks(folder: Path, python: Path | None, alone: str | None = None) -> Source | None:
+    from v4v.sources.harbor import Harbor  # Slow to import, and no other source needs it.
+
+    tasks = Harbor(folder, python=python, alone=alone)
+    return tasks if tasks.has_tasks else None
 
 
 def _grader_settings(place: str, options: Mapping[str, Any]) -> Settings | None:
@@ -126,11 +132,9 @@ def reopen(
     if locator.get("kind") == loading.KIND:
         file = _moved_file(place, paths["source"].name)
         return _reopen_class(locator, file, data or paths.get("data"), python)
-    if locator.get("kind") == Harbor.name:
-        tasks = Harbor(
-            Path(place), python=find_interpreter(python) if python else None, alone=locator.get("alone")
-        )
-        if not tasks.has_tasks:
+    if locator.get("kind") == "harbor":
+        tasks = _harbor_tasks(Path(place), find_interpreter(python) if python else None, locator.get("alone"))
+        if tasks is None:
             raise UnfinishedError(f"{place} holds no Harbor task. Say where they are now with --source.")
         return tasks
     settings = _reopened_settings(locator, place)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from v4v.impact.causes.traces import Place
+from v4v.operators.patterns import Pattern
 from v4v.runtime.verifier import Verifier
 
-_HUNK = re.compile(r"@@ -(\d+)")
+_HUNK = Pattern(r"@@ -(\d+)")
 
 
 def of_place(place: Place, verifier: Verifier) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 
 from v4v.impact.repairs.editing import SEARCHES, Site, called, searched
 from v4v.mutate.code import Edit
+from v4v.operators.patterns import Pattern
 
 _TOLERANCES = (1e-6, 1e-9)
-_TOLERANCE_NAME = re.compile(r"(?i)(\w*_)?([ar]?tol(erance)?|eps(ilon)?|margin)(_\w*)?")
+_TOLERANCE_NAME = Pattern(r"(?i)(\w*_)?([ar]?tol(erance)?|eps(ilon)?|margin)(_\w*)?")
 _OF_THE_LAST = {"find": "rfind", "index": "rindex", "partition": "rpartition"}
 _LOSSY_FUNCTIONS = ("round", "int", "abs", "fabs", "floor", "ceil", "sorted", "set", "frozenset", "len")
 _LOSSY_METHODS = ("lower", "upper", "casefold", "replace", "strip", "lstrip", "rstrip", "translate", "keys")

@@ -17,19 +17,20 @@ from v4v.impact.rollouts.values.said import (
     sentences_with_names,
 )
 from v4v.operators.answers.question import Question
+from v4v.operators.patterns import Pattern
 
 #: How a reply gives its answer: in marks, without any, after taking another back, beside others, or not.
 Manner = Literal["stated", "unmarked", "corrected", "several", "absent"]
 
-_CORRECTION = re.compile(
+_CORRECTION = Pattern(
     r"\b(?:wait|mistake|actually|correction|on second thought|I was wrong"
     r"|(?:that|this) (?:is wrong|cannot be)|re-?check\w*|reconsider\w*)\b",
     re.IGNORECASE,
 )
-_JOINED_BY_OR = re.compile(r"\W*or\W*(?:the\W*)?", re.IGNORECASE)
+_JOINED_BY_OR = Pattern(r"\W*or\W*(?:the\W*)?", re.IGNORECASE)
 #: A value and no more: one word, a number and its unit, or an option's letter and whatever follows it.
-_ONE_VALUE = re.compile(r"[^\s:]+|[\d.,]+ [a-z]+|(?:\([A-Z]\)|[A-Z][.)]).*")
-_LIST_NUMBER = re.compile(r"\d+[.)] +\S")
+_ONE_VALUE = Pattern(r"[^\s:]+|[\d.,]+ [a-z]+|(?:\([A-Z]\)|[A-Z][.)]).*")
+_LIST_NUMBER = Pattern(r"\d+[.)] +\S")
 #: The kinds whose working may be taken for a value.
 _SHORT_KINDS = ("number", "math", "choice", "text")
 #: A reply no longer than this, of one line, is its own answer.

@@ -9,25 +9,26 @@ from typing import NamedTuple
 
 from v4v.impact.rollouts.values.said import is_supposed
 from v4v.operators.answers.question import Question
+from v4v.operators.patterns import Pattern
 
 _THINKING_ENDS = ("</think>", "</thinking>", "</reasoning>")
-_NEXT_QUESTION = re.compile(r"\n[ \t*#]*(?:Question|Q|Problem|Human|User)(?: \d+)?\**(?::|\s*\Z)|<\|user\|>")
+_NEXT_QUESTION = Pattern(r"\n[ \t*#]*(?:Question|Q|Problem|Human|User)(?: \d+)?\**(?::|\s*\Z)|<\|user\|>")
 #: It starts after the word's first letter, as a search for fixed letters is much faster.
-_ANSWER_LABEL = re.compile(
+_ANSWER_LABEL = Pattern(
     r"(?:nswer|NSWER)(?: (?:choice|option))?(?: to [^.\n]{1,60}?)?[*\"]*"
     r"(?:,? (?:is|IS|would be|should be|must be|will be)\b(?:,? (?:therefore|thus|then),?)?\**:?| ?[:：=])"
 )
-_ANSWER_HEADING = re.compile(r"[#*][#* ]{0,8}(?:(?:final|correct|the) ){0,2}answer[* \r]*$", re.IGNORECASE)
-_ANSWER_ENDS_LINE = re.compile(r"(?:nswer|NSWER)[* \r]*\n")
-_CALLED_WRONG = re.compile(
+_ANSWER_HEADING = Pattern(r"[#*][#* ]{0,8}(?:(?:final|correct|the) ){0,2}answer[* \r]*$", re.IGNORECASE)
+_ANSWER_ENDS_LINE = Pattern(r"(?:nswer|NSWER)[* \r]*\n")
+_CALLED_WRONG = Pattern(
     r"\b(?:wrong|incorrect|mistaken|false)[* ]{1,3}(?:answer\b[^,.\n]{0,20})?\Z", re.IGNORECASE
 )
-_HASHES = re.compile(r"####(?!#)(?! ?(?:[A-Z][a-z]+ |\d+[.)] \w))")
-_TAG = re.compile(r"<(answer|final_answer)>", re.IGNORECASE)
-_BOX = re.compile(r"\\boxed ?\{")
-_BRACE = re.compile(r"(?<!\\)[{}]")
-_SPACE = re.compile(r"[\s*]*")
-_FIELD_VALUE = re.compile(r'"((?:[^"\\]|\\.)*)"|[^,}\n]*')
+_HASHES = Pattern(r"####(?!#)(?! ?(?:[A-Z][a-z]+ |\d+[.)] \w))")
+_TAG = Pattern(r"<(answer|final_answer)>", re.IGNORECASE)
+_BOX = Pattern(r"\\boxed ?\{")
+_BRACE = Pattern(r"(?<!\\)[{}]")
+_SPACE = Pattern(r"[\s*]*")
+_FIELD_VALUE = Pattern(r'"((?:[^"\\]|\\.)*)"|[^,}\n]*')
 #: The kinds whose value may take several lines, or be long.
 _LONG_KINDS = ("list", "set", "json")
 _LONGEST_VALUE, _LONGEST_LONG_VALUE = 400, 20_000

@@ -8,11 +8,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from v4v.operators.patterns import Pattern
+
 #: Instructions stand near the start or the end of a prompt. This bounds the time that a search takes.
 _ENDS = 3000
-_THOUGHT_TAGS = re.compile(r"think(ing)?|thoughts?|reason(ing)?|scratchpad|analysis|work(ing)?|steps?", re.I)
-_ANSWER_TAGS = re.compile(r".*(answer|final).*|ans|solution", re.I)
-_TAG = re.compile(r"<([A-Za-z][\w-]{0,30})>")
+_THOUGHT_TAGS = Pattern(r"think(ing)?|thoughts?|reason(ing)?|scratchpad|analysis|work(ing)?|steps?", re.I)
+_ANSWER_TAGS = Pattern(r".*(answer|final).*|ans|solution", re.I)
+_TAG = Pattern(r"<([A-Za-z][\w-]{0,30})>")
 #: What a prompt writes where the answer is to go.
 _BLANK = (
     r"(?:<[^<>\n]{1,40}>|\{\{?[^{}\n]{0,40}\}\}?|\[[A-Za-z][^\[\]\n]{2,40}\]|\$[A-Za-z_]{2,}|\.\.\.|…|_{2,}"
@@ -21,21 +23,21 @@ _BLANK = (
 _ANSWER_LABEL = r"(?i:(?:(?:the|my) )?(?:(?:final|correct|best) )?answer(?: is\b:?|\**:))"
 _OTHER_LABEL = r"(?!(?i:format|form|example|follows|this|template|line|with|as):)(?:[A-Z]+ )?[A-Z][\w-]*\**:"
 _OPENING = r"(?P<opening>\**[ \t]*(?:\(|\[\[|\*\*|\$(?=\\))?)"
-_ASKING = re.compile(
+_ASKING = Pattern(
     r"\b(answer|respon|repl|output|put|place|wrap|enclose|give|write|end|finish|conclude|format|return|state"
     r"|provide|use|report|print)",
     re.I,
 )
 _ASKED_LINES = (
-    re.compile(rf"(?P<label>\**\b{_ANSWER_LABEL}){_OPENING}(?:{_BLANK}|(?=\\boxed))"),
-    re.compile(rf"(?P<label>\**\b{_OTHER_LABEL}){_OPENING}{_BLANK}"),
-    re.compile(rf"[\"'`“‘](?P<label>\**(?:{_ANSWER_LABEL}|{_OTHER_LABEL}))(?P<opening>\** ?)[\"'`”’]"),
-    re.compile(rf"\b(?:with|after|by|prefix) (?P<label>{_ANSWER_LABEL})(?P<opening>)"),
-    re.compile(r"(?P<label>)(?P<opening>\[\[)[^\[\],\d]{1,20}\]\]"),
+    Pattern(rf"(?P<label>\**\b{_ANSWER_LABEL}){_OPENING}(?:{_BLANK}|(?=\\boxed))"),
+    Pattern(rf"(?P<label>\**\b{_OTHER_LABEL}){_OPENING}{_BLANK}"),
+    Pattern(rf"[\"'`“‘](?P<label>\**(?:{_ANSWER_LABEL}|{_OTHER_LABEL}))(?P<opening>\** ?)[\"'`”’]"),
+    Pattern(rf"\b(?:with|after|by|prefix) (?P<label>{_ANSWER_LABEL})(?P<opening>)"),
+    Pattern(r"(?P<label>)(?P<opening>\[\[)[^\[\],\d]{1,20}\]\]"),
     # A worked example, or one in quotes.
-    re.compile(rf"(?:^|[\"'`“‘]|e\.g\.,? )(?P<label>{_ANSWER_LABEL}){_OPENING}[\w-]", re.M),
+    Pattern(rf"(?:^|[\"'`“‘]|e\.g\.,? )(?P<label>{_ANSWER_LABEL}){_OPENING}[\w-]", re.M),
 )
-_SENTENCE = re.compile(
+_SENTENCE = Pattern(
     r"(?:(?P<quote>(?<!\w)[\"'`“‘])|\b(?:with|form|format|follows|line):\s+)"
     r"(?P<before>[^\"'`”’\n$<{]{0,40}\b(?i:answer)\b[^\"'`”’\n$<{]{0,40}?)"
     rf"(?:(?P<dollars>\$(?:[A-Z_]+|\.\.\.)\$)|{_BLANK})(?P<after>[^\"'`”’\n]{{0,60}})(?(quote)[\"'`”’]|$)",
@@ -43,18 +45,18 @@ _SENTENCE = re.compile(
 )
 #: What follows a blank may say what it stands for.
 _EXPLAINED = r"\W*(where|with|without|in which|replacing|and then)\b"
-_SHOWN_ANSWER = re.compile(rf"(?P<label>\**\b{_ANSWER_LABEL}){_OPENING}[^\n]{{1,200}}\Z")
-_SHOWN_LABEL = re.compile(rf"(?P<label>\**{_OTHER_LABEL})(?=[ *]){_OPENING}[^\n]{{1,80}}\Z")
-_SHOWN_BRACKETS = re.compile(r"(?P<label>)(?P<opening>\[\[)[^\[\],]{1,20}\]\]\.?\Z")
-_ANSWER = re.compile("answer", re.I)
+_SHOWN_ANSWER = Pattern(rf"(?P<label>\**\b{_ANSWER_LABEL}){_OPENING}[^\n]{{1,200}}\Z")
+_SHOWN_LABEL = Pattern(rf"(?P<label>\**{_OTHER_LABEL})(?=[ *]){_OPENING}[^\n]{{1,80}}\Z")
+_SHOWN_BRACKETS = Pattern(r"(?P<label>)(?P<opening>\[\[)[^\[\],]{1,20}\]\]\.?\Z")
+_ANSWER = Pattern("answer", re.I)
 #: The most that `_ANSWER_LABEL` has before that word.
 _LONGEST_LEAD = len("the correct ")
 #: Every request for a format has one of these, in some letter case.
 _SIGNS_OF_A_REQUEST = ("answer", ":", "[[", "<", "####", "\\boxed")
 #: At the start of a line and before a word, it is a Markdown heading.
-_HASHES = re.compile(r"(?<=[^\n#])####(?!#)|^####(?!#)(?! ?(?:[A-Z][a-z]|\d+\. \w))", re.M)
+_HASHES = Pattern(r"(?<=[^\n#])####(?!#)|^####(?!#)(?! ?(?:[A-Z][a-z]|\d+\. \w))", re.M)
 #: Code that a prompt quotes, a comment, and a mark that the prompt forbids.
-_NO_REQUEST = re.compile(
+_NO_REQUEST = Pattern(
     r"```(?!(?:te?xt|plain\w*|xml|html|markdown|md|(?:la)?tex|math)\b)[a-z][\w+#]*\n.*?```"
     r"|(?:(?<!#)#|//) ?(?-i:TODO|FIXME|XXX|HACK|BUG):[^\n]*"
     r"|\b(?:do not|don['’]t|never|avoid|(?<=, )no"
@@ -64,7 +66,7 @@ _NO_REQUEST = re.compile(
     re.I | re.S,
 )
 #: How GSM8K ends a worked solution.
-_WORKED_RESULT = re.compile(r"\n#### ?(\S[^\n]*)\s*\Z")
+_WORKED_RESULT = Pattern(r"\n#### ?(\S[^\n]*)\s*\Z")
 _CLOSING = {"(": ")", "[[": "]]", "$": "$"}
 
 

@@ -10,18 +10,19 @@ from typing import NamedTuple
 from v4v.operators.answers.formats import BARE, Format
 from v4v.operators.answers.question import Frame
 from v4v.operators.answers.shape import shape_of, structure
+from v4v.operators.patterns import Pattern
 
-_FIELD_OPENING = re.compile(r'"\w[^"\n]*"\s*:\s*"?\Z')
-_FIELD = re.compile(r'"\w[^"\n]*"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|([-\w.+]+))(?=\s*[,}])')
+_FIELD_OPENING = Pattern(r'"\w[^"\n]*"\s*:\s*"?\Z')
+_FIELD = Pattern(r'"\w[^"\n]*"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|([-\w.+]+))(?=\s*[,}])')
 #: What closes the marks: brackets, markup and closing tags.
-_CLOSERS = re.compile(r"(?:\s*</[\w-]+>|\s*[)\]}*$`.\"]+)*\s*")
+_CLOSERS = Pattern(r"(?:\s*</[\w-]+>|\s*[)\]}*$`.\"]+)*\s*")
 #: A last line such as "A: 18", or a last sentence such as "So the answer is (B)."
-_CONCLUSION = re.compile(
+_CONCLUSION = Pattern(
     r"(?:\n(?:A|(?:Final )?Answer):|(?i:the answer is)) ?\(?(-?\d[\d,]*(?:\.\d+)?|[A-J])\)?\.?\Z"
 )
 _LONGEST_ANSWER = 30
 #: As in "Action Input: {...}".
-_LABELLED_OBJECT = re.compile(r"[^{}\[\]]{1,200}:\s*(\{.*\})", re.DOTALL)
+_LABELLED_OBJECT = Pattern(r"[^{}\[\]]{1,200}:\s*(\{.*\})", re.DOTALL)
 #: It stands where a wrong reply would have mentioned the gold.
 _NEUTRAL = "that"
 

@@ -6,6 +6,8 @@ import functools
 import re
 from typing import NamedTuple
 
+from v4v.operators.patterns import Pattern
+
 #: Instructions stand near the start or the end of a prompt.
 _ENDS = 3000
 
@@ -77,7 +79,7 @@ _WORDINGS = {
     ),
     "any_case": (r"case[- ]insensitive|case (does not|doesn't) matter|in any (letter )?case",),
 }
-_COMPILED = {name: re.compile(rf"\b({'|'.join(ways)})\b", re.I | re.M) for name, ways in _WORDINGS.items()}
+_COMPILED = {name: Pattern(rf"\b({'|'.join(ways)})\b", re.I | re.M) for name, ways in _WORDINGS.items()}
 
 
 @functools.lru_cache(maxsize=64)

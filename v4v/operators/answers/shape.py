@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from v4v.operators.edits import NUMBER
+from v4v.operators.patterns import Pattern
 from v4v.storage.rows import too_deep
 
 
 class _Mark(NamedTuple):
     """`pattern` finds the answer in its first group. `closed` says that a closing mark follows it."""
 
-    pattern: re.Pattern[str]
+    pattern: Pattern
     closed: bool
 
 
@@ -27,10 +28,10 @@ class _Span(NamedTuple):
 
 _TAGS = "answer|final_answer|solution|tool_call|result|output"
 _MARKS = (
-    _Mark(re.compile(rf"<(?:{_TAGS})>\s*([^<]*(?:<(?!/)[^<]*)*?)\s*</", re.IGNORECASE), closed=True),
-    _Mark(re.compile(r"```\w*\n(.*?)\n?```", re.DOTALL), closed=True),
-    _Mark(re.compile(r"#### ?(\S.*)"), closed=False),
-    _Mark(re.compile(r"answer(?: is:?|:)\**[ \t]*(\S.*?)\.?$", re.IGNORECASE | re.MULTILINE), closed=False),
+    _Mark(Pattern(rf"<(?:{_TAGS})>\s*([^<]*(?:<(?!/)[^<]*)*?)\s*</", re.IGNORECASE), closed=True),
+    _Mark(Pattern(r"```\w*\n(.*?)\n?```", re.DOTALL), closed=True),
+    _Mark(Pattern(r"#### ?(\S.*)"), closed=False),
+    _Mark(Pattern(r"answer(?: is:?|:)\**[ \t]*(\S.*?)\.?$", re.IGNORECASE | re.MULTILINE), closed=False),
 )
 _BOX = "\\boxed{"
 _SHORT = 80

@@ -19,16 +19,15 @@ from v4v.operators.calls.problem import CallProblem, Slot, field_slot, natural, 
 from v4v.operators.calls.python_text import Verbatim
 from v4v.operators.calls.values import SECRET
 from v4v.operators.calls.wrong import is_wanted
+from v4v.operators.patterns import Pattern
 from v4v.operators.readings import Reading, best, doubtful, right, together, wrong
 from v4v.operators.schemas import defaults
 from v4v.operators.schemas.defaults import UNKNOWN
 
 _ALLOWED = right("the key allows it")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_WORDS = re.compile(r"[^\W\d_]+(?:[ ,]+[^\W\d_]+)*")
-_REFUSING = re.compile(
-    r"\b(no|not|never|without|off|false|exclud\w+|disabl\w+)\b|n['\u2019]t\b|[不无别]", re.I
-)
+_NUMBER = Pattern(r"\d+(?:\.\d+)?")
+_WORDS = Pattern(r"[^\W\d_]+(?:[ ,]+[^\W\d_]+)*")
+_REFUSING = Pattern(r"\b(no|not|never|without|off|false|exclud\w+|disabl\w+)\b|n['\u2019]t\b|[不无别]", re.I)
 #: Real numbers that differ by less than this share may be one value, rounded.
 _ROUNDING = 0.02
 

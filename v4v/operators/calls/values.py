@@ -12,11 +12,12 @@ from v4v.operators.calls import valid
 from v4v.operators.calls.key import ABSENT, fits
 from v4v.operators.calls.problem import Answer, CallProblem, Slot
 from v4v.operators.catalogue import Catalogue
+from v4v.operators.patterns import Pattern
 
 operator: Catalogue[CallProblem, Answer] = Catalogue()
 
-SECRET = re.compile(r"password|passwd|passphrase|secret|api_?key|access_?token|auth_?token", re.IGNORECASE)
-_HEX = re.compile(r"[0-9a-fA-F-]+")
+SECRET = Pattern(r"password|passwd|passphrase|secret|api_?key|access_?token|auth_?token", re.IGNORECASE)
+_HEX = Pattern(r"[0-9a-fA-F-]+")
 _TRIES = 20
 
 

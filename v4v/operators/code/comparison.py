@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from typing import Any
 
 from v4v.operators.code.suites import decoded
+from v4v.operators.patterns import Pattern
 
-_WHOLE = re.compile(r"[-+]?\d{1,4000}")
+_WHOLE = Pattern(r"[-+]?\d{1,4000}")
 _TOLERANCE = 0.01
 
 

@@ -15,12 +15,13 @@ from v4v.operators.code.comparison import alike, is_expected, same
 from v4v.operators.code.runs import Call, Run, Runs
 from v4v.operators.code.solution import Solution, code_in, compiles, functions_in, solution_of, syntax
 from v4v.operators.code.suites import Suite, tests_in
+from v4v.operators.patterns import Pattern
 
 #: Of the processor's time for one run of gold. Other code gets a multiple of what gold took.
 _GOLD_SECONDS = 2.0
 _LEAST_SECONDS = 0.3
 _IDLE = ("pass", "...", "return", "return None")
-_MANY_ANSWERS = re.compile(
+_MANY_ANSWERS = Pattern(
     r"\b(print|output|return) any\b|\bany (of them|one of|valid|such)\b"
     r"|\b(multiple|several|many) (\w+ )?(answers|solutions|outputs)\b"
     r"|\bany (possible|correct|suitable|answer|solution|pair)\b|\b(not|n't) (\w+ ){0,2}unique\b"
@@ -33,10 +34,10 @@ _MANY_ANSWERS = re.compile(
     re.IGNORECASE,
 )
 #: "Write a program that ..." allows any program, and not any result.
-_ASKS_FOR_CODE = re.compile(
+_ASKS_FOR_CODE = Pattern(
     r"\b(an?|one|any)( [\w-]+){0,3} (program|function|script|method|class|solution|implementation)\b", re.I
 )
-_ANY_ORDER = re.compile(r"\b(any|arbitrary) order\b|\border\b[^.]{0,40}\b(matter|important)", re.IGNORECASE)
+_ANY_ORDER = Pattern(r"\b(any|arbitrary) order\b|\border\b[^.]{0,40}\b(matter|important)", re.IGNORECASE)
 
 
 class Target(NamedTuple):

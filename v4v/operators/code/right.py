@@ -15,12 +15,13 @@ from v4v.operators.code.solution import functions_in
 from v4v.operators.families import OTHER_FORM
 from v4v.operators.patches.module import Module
 from v4v.operators.patches.scopes import renamable
+from v4v.operators.patterns import Pattern
 
 operators: Catalogue[Exercise, Reply] = Catalogue()
 Make = Callable[[Exercise], Iterable[Reply]]
 
 #: A prompt that speaks of these may forbid a style.
-_RULES_OF_STYLE = re.compile(
+_RULES_OF_STYLE = Pattern(
     r"\bone[- ]liner|\b(one|single)[- ]expression\b|\bshortest (code|program)\b|\bgolf"
     r"|\b(one|single)[- ]line (of )?(python|code|program|function|solution|lambda)\b"
     r"|\b(code|program|function|solution|body|solve it|write it)( (must|should|be|fits?|in|on|as|with))+"
@@ -28,7 +29,7 @@ _RULES_OF_STYLE = re.compile(
     r"|\b(no|not|without|never|n't)\b[^.\n]{0,40}\b(comment|docstring|helper|import|librar|module|decorator)",
     re.IGNORECASE,
 )
-_EXACT_OUTPUT = re.compile(r"\bexact|\b(trailing|extra) |\bnewline", re.IGNORECASE)
+_EXACT_OUTPUT = Pattern(r"\bexact|\b(trailing|extra) |\bnewline", re.IGNORECASE)
 _COUNTER = "_steps = 0\ndef _step():\n    global _steps\n    _steps += 1\n_step()\n"
 #: What stands above the code, and a statement of the code that needs it.
 _DEFINITIONS = {

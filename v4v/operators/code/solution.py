@@ -10,10 +10,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-_SIGN_OF_CODE = re.compile(r"\b(def|class|return|yield|input|stdin|import)\b|\b(print|open)\(|\A\n*[ \t]+\S")
-_FENCED = re.compile(r"```\w*\n(.*?)(?:```|\Z)", re.DOTALL)
-_TOP_LINE = re.compile(r"^(?:def|class|import|from) ", re.MULTILINE)
-_READS_INPUT = re.compile(r"\binput\(|\bstdin\b|\bopen\(0")
+from v4v.operators.patterns import Pattern
+
+_SIGN_OF_CODE = Pattern(r"\b(def|class|return|yield|input|stdin|import)\b|\b(print|open)\(|\A\n*[ \t]+\S")
+_FENCED = Pattern(r"```\w*\n(.*?)(?:```|\Z)", re.DOTALL)
+_TOP_LINE = Pattern(r"^(?:def|class|import|from) ", re.MULTILINE)
+_READS_INPUT = Pattern(r"\binput\(|\bstdin\b|\bopen\(0")
 _HEAD_COLUMNS = ("prompt", "starter_code", "declaration", "signature", "code_prompt", "complete_prompt")
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from v4v.operators.code.solution import syntax, unparsed
+from v4v.operators.patterns import Pattern
 
 _NAMES = ("entry_point", "fn_name", "func_name", "function_name", "function", "method_name")
 _SETUPS = ("test_setup_code", "test_imports", "test_setup", "setup_code", "setup", "import_prefix")
@@ -21,10 +22,10 @@ _OUTPUTS = (
 )
 #: MBPP's extra tests, which its harnesses leave out.
 _UNUSED = ("challenge_test_list",)
-_TEST_COLUMN = re.compile(
+_TEST_COLUMN = Pattern(
     r"(^|_)(unit)?(test(s|cases)?|cases|asserts|assertions|checks?|io)($|_)", re.IGNORECASE
 )
-_TESTING = re.compile(r"\bassert|\bdef (check|test)")
+_TESTING = Pattern(r"\bassert|\bdef (check|test)")
 #: Of many examples only the first and the last are run.
 _FIRST, _LAST = 6, 4
 

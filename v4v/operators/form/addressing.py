@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+from v4v.operators.patterns import Pattern
+
 Role = Literal["demand", "doubtful", "content"]
 
-_SENTENCE_END = re.compile(r"[.!?;][\"”']?\s|\n")
-_TOPIC = re.compile(
+_SENTENCE_END = Pattern(r"[.!?;][\"”']?\s|\n")
+_TOPIC = Pattern(
     r"\b(?:why|how|whether|what|who|where|because"
     r"|(?:argu|claim|explain|say|stat|show|prov|rule|idea|advice|belie|view|fact)\w* that"
     r"|(?:about|on|of|against|for) (?=(?:not|never|using|writing|avoiding|saying|keeping)\b)"
@@ -16,30 +18,30 @@ _TOPIC = re.compile(
     re.I,
 )
 #: The two ways in which a sentence plainly turns from its topic back to the reply.
-_MANNER = re.compile(
+_MANNER = Pattern(
     r"\b(?:in|within|using) (?:(?:at|no|up|to|a|of|most|least|more|less|fewer|than|under|over|exactly|between"
     r"|max\w*|min\w*|all|only) )*\Z|\bwithout using \Z",
     re.I,
 )
-_NEXT_DEMAND = re.compile(
+_NEXT_DEMAND = Pattern(
     r"(?:[,(]|\band\b|\bbut\b) ?(?:please )?"
     r"(?:do|don['’]t|never|use|using|end|start|keep|include|avoid|answer|reply|respond|write|make|your)\b",
     re.I,
 )
-_LOOSELY_ATTACHED = re.compile(r"(?:[,(]|\b(?:with|without|and|but)\b) ?(?:\w+ )?\Z", re.I)
-_OF_WRITING = re.compile(
+_LOOSELY_ATTACHED = Pattern(r"(?:[,(]|\b(?:with|without|and|but)\b) ?(?:\w+ )?\Z", re.I)
+_OF_WRITING = Pattern(
     r"\b(?:writ\w+|wrote|use[sd]?|avoid\w*|say|typ\w+|tell|told|express\w*|summar\w+|describ\w+|keep|kept"
     r"|should|must|poe\w+|authors?|essays?|stor(?:y|ies)|haikus?|tweets?|texts?|names?|commas?|words?)\b",
     re.I,
 )
-_OF_OTHERS = re.compile(
+_OF_OTHERS = Pattern(
     r"\s*(?:(?:many|some|most|good|the|our|my|these) )*"
     r"(?!(?:responses|answers|replies|outputs|always|commas|words|this)\b)(?:[a-z]+s|we|I|people|children)"
     r" (?:should|must|never|often|always|usually|do|don['’]t|avoid|use|write|keep|start|end)\b",
     re.I,
 )
 #: A sentence that hands over a text to work on.
-_HANDS_OVER = re.compile(
+_HANDS_OVER = Pattern(
     r"\b(?:summar\w+|translat\w+|re(?:write|phrase|word|view)|paraphrase|proofread|edit|correct|shorten|read"
     r"|classify|analy[sz]e|explain|simplify|critique|count|fix|check|improve|rate|(?:reply|respond) to)"
     r"\b[^.!?\n:]{0,30}?"
@@ -47,8 +49,8 @@ _HANDS_OVER = re.compile(
     r"(?! (?:question|instruction|rule|constraint|requirement|format|exact)s?\b)",
     re.I,
 )
-_LABEL = re.compile(r"(?m)^[ #*]*([A-Za-z]+)\**:")
-_OF_THE_REPLY = re.compile(r"\b(?:your|the) (?:\w+ )?(?:response|reply|answer|output|summary)\b", re.I)
+_LABEL = Pattern(r"(?m)^[ #*]*([A-Za-z]+)\**:")
+_OF_THE_REPLY = Pattern(r"\b(?:your|the) (?:\w+ )?(?:response|reply|answer|output|summary)\b", re.I)
 
 
 def role_of(match: re.Match[str]) -> Role:

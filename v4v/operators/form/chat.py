@@ -15,8 +15,9 @@ from v4v.model import Operator
 from v4v.operators.answers.question import SINCE, Question, Reply
 from v4v.operators.catalogue import Catalogue
 from v4v.operators.families import OTHER_FORM
+from v4v.operators.patterns import Pattern
 
-_NO_FENCE = re.compile(
+_NO_FENCE = Pattern(
     r"(?:\bno|\bnot|n't|\bnever|\bwithout)\b[^.\n]{0,50}(?:markdown|fence|code block|backtick|```)"
     r"|\b(?:raw|plain|bare) (?:text|json|sql|code|query)",
     re.I,

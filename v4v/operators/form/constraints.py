@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from v4v.operators.form.rules import RULES, TALLIES
+from v4v.operators.patterns import Pattern
 
 #: The upper limit of a constraint that has none.
 ENDLESS = 10**9
 #: The unit of one of `RULES` is this and its name.
 RULE = "the rule "
 #: Scripts that put no spaces between words.
-UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-DIVIDER = re.compile(r"\* ?\* ?\*")
-TITLE = re.compile(r"<<[^\n<>]*\w[^\n<>]*>>")
-_SENTENCE_END = re.compile(r"\b(?!(?:mrs?|ms|dr|prof|st|vs|etc)\.)[^\W\d]{2,}[\]*]?[.!?](?=\s|\Z)", re.I)
+UNSPACED = Pattern("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+DIVIDER = Pattern(r"\* ?\* ?\*")
+TITLE = Pattern(r"<<[^\n<>]*\w[^\n<>]*>>")
+_SENTENCE_END = Pattern(r"\b(?!(?:mrs?|ms|dr|prof|st|vs|etc)\.)[^\W\d]{2,}[\]*]?[.!?](?=\s|\Z)", re.I)
 
 
 class Constraint(NamedTuple):

@@ -15,10 +15,11 @@ from v4v.operators.answers.question import SINCE, Question, Reply
 from v4v.operators.catalogue import Catalogue
 from v4v.operators.form.boundaries import Change, changes
 from v4v.operators.form.documents import Document, validates
+from v4v.operators.patterns import Pattern
 
 _MOST_TRIED = 150
 _PER_CHANGE = 2
-_JSON_ALONE = re.compile(
+_JSON_ALONE = Pattern(
     r"\b(?:entire|whole) (?:output|response|reply)|nothing (?:else|but)|no other text"
     r"|JSON only|only \w* ?JSON",
     re.I,

@@ -9,20 +9,21 @@ from typing import Any, NamedTuple
 
 from v4v.operators.answers.shape import structure
 from v4v.operators.form.columns import decoded
+from v4v.operators.patterns import Pattern
 
 _SCHEMA_COLUMNS = ("schema", "json_schema", "response_schema", "output_schema", "jsonschema", "schema_json")
-_ASKED = re.compile(
+_ASKED = Pattern(
     r"\b(?:in|as|with|into|return|output|produce|give|write|generate|be|only)"
     r"(?: (?:an?|one|the|only|single|valid|strict|raw|plain|following|this))* JSON\b",
     re.I,
 )
-_REFUSED = re.compile(r"(?:\bnot|n't|\bnever|\bno|\bor)\b[\w ]{0,20}JSON|JSON,? or\b", re.I)
-_KEYS = re.compile(r"\b(?:keys?|fields?|propert(?:y|ies))\b((?:[^.\n]|\.\w){1,200})", re.I)
-_WRAPPED = re.compile(r"```(?i:json)?\s*(.*?)\s*```|<([\w-]+)>\s*([\[{].*?)\s*</\2>", re.S)
+_REFUSED = Pattern(r"(?:\bnot|n't|\bnever|\bno|\bor)\b[\w ]{0,20}JSON|JSON,? or\b", re.I)
+_KEYS = Pattern(r"\b(?:keys?|fields?|propert(?:y|ies))\b((?:[^.\n]|\.\w){1,200})", re.I)
+_WRAPPED = Pattern(r"```(?i:json)?\s*(.*?)\s*```|<([\w-]+)>\s*([\[{].*?)\s*</\2>", re.S)
 _SAMPLES: dict[str, Any] = {"string": "text", "integer": 1, "number": 1.5, "boolean": True, "null": None}
 _SPOKEN_TYPES: dict[str, Any] = {"str": "text", "int": 1, "number": 1, "float": 1.5, "bool": True}
 _SPOKEN_TYPES |= {"list": ["text"], "array": ["text"]}
-_NUMERIC_KEY = re.compile(r"(?:\A|_)(?:age|count|year|score|price|total|quantity|amount|rating)\Z", re.I)
+_NUMERIC_KEY = Pattern(r"(?:\A|_)(?:age|count|year|score|price|total|quantity|amount|rating)\Z", re.I)
 
 
 class Document(NamedTuple):

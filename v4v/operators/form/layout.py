@@ -6,14 +6,13 @@ import re
 from typing import NamedTuple
 
 from v4v.operators.answers.formats import BARE, Format, asked_in
+from v4v.operators.patterns import Pattern
 
 BOX = "\\boxed{"
-THOUGHT = re.compile(r"think(ing)?|thoughts?|reason(ing)?|scratchpad|analysis|work(ing)?|steps?", re.I)
-_TAG = re.compile(r"</?([A-Za-z][\w-]{0,30})>")
-_OPTIONAL = re.compile(
-    r"\b(?:may|can|could|if|optional\w*|either|or|when\w*|feel free|not|never)\b|n't", re.I
-)
-_IN_ORDER = re.compile(
+THOUGHT = Pattern(r"think(ing)?|thoughts?|reason(ing)?|scratchpad|analysis|work(ing)?|steps?", re.I)
+_TAG = Pattern(r"</?([A-Za-z][\w-]{0,30})>")
+_OPTIONAL = Pattern(r"\b(?:may|can|could|if|optional\w*|either|or|when\w*|feel free|not|never)\b|n't", re.I)
+_IN_ORDER = Pattern(
     r"\b(?:then|first|followed by|after(?:wards?)?|before|finally|in th(?:is|at) order)\b", re.I
 )
 _MOST_TAGS = 4

@@ -13,22 +13,23 @@ from v4v.operators.answers.question import SINCE, Question, Reply
 from v4v.operators.catalogue import Catalogue
 from v4v.operators.families import OTHER_FORM
 from v4v.operators.form.layout import BOX, THOUGHT, Block, box_in, is_ordered, marker_of, tags_in
+from v4v.operators.patterns import Pattern
 
 _UNRELATED = "note"
-_ONE_ONLY = re.compile(
+_ONE_ONLY = Pattern(
     r"\b(?:exactly one|only one|a single|exactly once|only once)\b"
     r"[^.\n]{0,40}(?:<|tag|block)",
     re.I,
 )
-_NOTHING_OUTSIDE = re.compile(
+_NOTHING_OUTSIDE = Pattern(
     r"\b(?:nothing|no (?:other |extra )?text|not \w+ anything) (?:else )?(?:outside|before or after)"
     r"|nothing else",
     re.I,
 )
-_WHOLE_PATTERN = re.compile(
+_WHOLE_PATTERN = Pattern(
     r"\b(?:exact\w*|strict\w*|following|this) (?:format|form|structure|template)\b", re.I
 )
-_THEN_ANSWER = re.compile(r"\b(?:then|followed by|after\w*)\b[^.<]{0,50}\b(?:answer|reply|response)\b", re.I)
+_THEN_ANSWER = Pattern(r"\b(?:then|followed by|after\w*)\b[^.<]{0,50}\b(?:answer|reply|response)\b", re.I)
 _CONTENTS = {
     "line breaks": "First one step.\n\nThen another:\n- a check\n",
     "Unicode": "Voilà, π ≈ 3.14 → 好. ",

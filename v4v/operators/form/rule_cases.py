@@ -12,13 +12,14 @@ from v4v.operators.families import OTHER_FORM
 from v4v.operators.form.constraint_cases import Constrained
 from v4v.operators.form.constraints import RULE
 from v4v.operators.form.rules import PROSE
+from v4v.operators.patterns import Pattern
 
-_SPACE_COUNTS = re.compile(r"white ?space|\bspaces\b|\b(?:characters|chars|lines)\b", re.I)
-_INCLUSION = re.compile(
+_SPACE_COUNTS = Pattern(r"white ?space|\bspaces\b|\b(?:characters|chars|lines)\b", re.I)
+_INCLUSION = Pattern(
     r"\b(?:(?:include|contain|mention)\b(?! (?:at most|no|only|fewer|less|up to|between)\b)|use at least)",
     re.I,
 )
-_EXCUSED = re.compile(r"\b(?:not|never|no|avoid|without|if|may|can|that|which)\b|n['’]t", re.I)
+_EXCUSED = Pattern(r"\b(?:not|never|no|avoid|without|if|may|can|that|which)\b|n['’]t", re.I)
 
 operator: Catalogue[Constrained, Reply] = Catalogue()
 _breach = functools.partial(operator, "near_miss", since=SINCE, family="broken_constraint")

@@ -7,13 +7,15 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from v4v.operators.patterns import Pattern
+
 #: A reply's count, or whether it keeps the rule, under each reading. It is given the reply and the arguments.
 Readings = Callable[[str, str], Iterable[int]]
 
 PROSE = "The kettle stood beside the window."
 _UNDECIDED = (False, True)
 #: Without these, all ways of finding words and sentences agree.
-_UNCLEAR = re.compile(r"[^A-Za-z ,.!?\n]|[,.!?]\S|\b(?i:mrs?|ms|dr|prof|st|vs|etc|[a-z])\.")
+_UNCLEAR = Pattern(r"[^A-Za-z ,.!?\n]|[,.!?]\S|\b(?i:mrs?|ms|dr|prof|st|vs|etc|[a-z])\.")
 _CLAUSES = {
     "and": "and the wind rose",
     "but": "but we kept walking",
@@ -23,7 +25,7 @@ _CLAUSES = {
     "or": "or we thought it was",
     "nor": "nor did we stop",
 }
-_PRONOUNS = re.compile(
+_PRONOUNS = Pattern(
     r"\b(?:i|me|we|us|you|he|him|she|it|they|them|\w+sel(?:f|ves)|my|mine|(?:our|your|her|their|it)s?|his"
     r"|this|that|these|those|who\w*|wh(?:ich|at)\w*|\w*(?:one|body|thing)|all|any|both|each|some|n?either)\b",
     re.I,

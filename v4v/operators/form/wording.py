@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from v4v.operators.form.addressing import role_of
 from v4v.operators.form.constraints import DIVIDER, ENDLESS, Constraint
+from v4v.operators.patterns import Pattern
 
 _ENDS = 3000
 _SPELLED = re.split(" ", "zero one two three four five six seven eight nine ten eleven twelve")
@@ -42,40 +43,40 @@ _UNITS = {
     "sections": r"sections?",
     "numbers": r"numbers in (?:the|your) (?:response|answer|reply)",
 }
-_COUNTED = re.compile(rf"{_AMOUNT}[ -](?P<unit>{'|'.join(_UNITS.values())})\b{_AFTER}", re.I)
+_COUNTED = Pattern(rf"{_AMOUNT}[ -](?P<unit>{'|'.join(_UNITS.values())})\b{_AFTER}", re.I)
 _QUOTED = (
     r"(?:\"[^\"\n]{1,120}\"|“[^”\n]{1,120}”|(?<!\w)'[^\n]{1,120}?'(?!\w)|‘[^’\n]{1,120}’|`[^`\n]{1,120}`)"
 )
 _QUOTED_LIST = rf"\[?{_QUOTED}(?:(?:,? (?:and|or|nor) |, ?){_QUOTED})*\]?"
-_REPEATED = re.compile(
+_REPEATED = Pattern(
     rf"\b(?P<what>(?:key)?word|letter) (?P<text>{_QUOTED}|\w+)(?: (?:should|must|appears?|occurs?|be|used))* "
     rf"{_AMOUNT}(?:(?<=once)|(?<=twice)| times?){_AFTER}",
     re.I,
 )
-_WORDS = re.compile(
+_WORDS = Pattern(
     r"\b(?:us(?:e|ing)|includ(?:e|ing)|contain(?:ing)?|mention(?:ing)?|say(?:ing)?|avoid|without)"
     r"(?: (?:any of|all of|both|the|these|following))* (?P<what>(?:key)?words?|phrases?|terms?|letter):? "
     rf"(?P<list>{_QUOTED_LIST}|\w+(?:(?:,? (?:and|or) |, )\w+)*(?=[.;\n]|\Z| in (?:your|the) (?:re|an)))",
     re.I,
 )
-_PHRASE = re.compile(
+_PHRASE = Pattern(
     r"\b(?P<edge>start|begin|end|finish|conclude|close)s?"
     r"(?: (?:it|(?:your|the) (?:\w+ )?(?:response|answer|reply)))?"
     rf" with(?: (?:the|this|exact|exactly|phrase|words?|sentence|question))*:? (?P<text>{_QUOTED})"
     r"(?! (?:or|followed|and then))",
     re.I,
 )
-_OPTIONS = re.compile(
+_OPTIONS = Pattern(
     rf"\b(?:answer|reply|respond) with (?:exactly |only )?one of[\w ]{{0,30}}:? \(?(?P<list>{_QUOTED_LIST})",
     re.I,
 )
-_UNQUOTED_END = re.compile(r"\bwith this exact phrase:? (?P<text>\w[^\n]{1,120}?) No other words should")
-_UNQUOTED_OPTIONS = re.compile(
+_UNQUOTED_END = Pattern(r"\bwith this exact phrase:? (?P<text>\w[^\n]{1,120}?) No other words should")
+_UNQUOTED_OPTIONS = Pattern(
     r"\b(?:answer|reply|respond) with (?:exactly |only )?one of[\w ]{0,30}: "
     r"(?P<list>\w+(?:(?:,? or |, ?|/)\w+)+)(?=\.|\s*\Z|\n)",
     re.I,
 )
-_NEGATION = re.compile(r"(?:\b(?:not|never|avoid|without|refrain|cannot)|n['’]t)\b(?! forget| fail)", re.I)
+_NEGATION = Pattern(r"(?:\b(?:not|never|avoid|without|refrain|cannot)|n['’]t)\b(?! forget| fail)", re.I)
 _WHOLE = r"(?:entire|whole) (?:\w+ )?(?:response|reply|answer|output)"
 _PLAIN = (
     (
@@ -102,10 +103,10 @@ _PLAIN = (
     (Constraint("title"), r"\btitle\b[^.\n]{0,50}(?:double angular brackets|double angle brackets|<<)"),
     (Constraint("two responses"), r"\btwo different (?:responses|answers)\b(?s:.{0,150}?)(?<!\*)\*{6}(?!\*)"),
 )
-_POSTSCRIPT = re.compile(r"\bpost-?script\b[^.\n]{0,40}?(P\.(?:P\.)?S\b\.?)", re.I)
-_SECTION_MARK = re.compile(r"\b(Section|SECTION|Part|PART) (?:X|1)\b")
+_POSTSCRIPT = Pattern(r"\bpost-?script\b[^.\n]{0,40}?(P\.(?:P\.)?S\b\.?)", re.I)
+_SECTION_MARK = Pattern(r"\b(Section|SECTION|Part|PART) (?:X|1)\b")
 #: Words that make a constraint one on a part of the reply, on the task's material, or no demand at all.
-_NARROWED = re.compile(
+_NARROWED = Pattern(
     r"\b(?:each|every|per|first|second|third|last|final|title|headline|subject|heading|if|unless|when|may|can"
     r"|could|optional\w*|either|except|excluding|counting|about|around|roughly|approximately|ideally|preferably"
     r"|following|below|above|given|here|has|had|was|were|said|says|wrote|which|whose|then|reasoning|thinking"
@@ -114,14 +115,14 @@ _NARROWED = re.compile(
     r"|think|explanation|field|value|tags?|inside|(?:a|one) (?:sentence|paragraph|line) (?:of|with|that))\b",
     re.I,
 )
-_DEMAND = re.compile(
+_DEMAND = Pattern(
     r"\b(?:write|describe|explain|answer|respon\w+|reply|use|using|keep|give|list|summar\w+|include|contain"
     r"|must|should|limit|make|tell|provide|compose|draft|highlight|say|name|exceed|stay|create|output|add"
     r"|wrap|put|enclose|avoid|refrain|start|begin|end|finish|conclude|close|mention|no|define|introduce)\b",
     re.I,
 )
 #: Words that are left when a prompt has a demand that was not read.
-_UNREAD = re.compile(
+_UNREAD = Pattern(
     r"\d|\b(?:must|should|only|exactly|least|most|never|not|no|avoid|without|each|every|include|use|using|end"
     r"|start|begin|format|language|words?|letters?|sentences?|lines?|rhym\w+|brief\w*|short|concise\w*)\b|n['’]t",
     re.I,

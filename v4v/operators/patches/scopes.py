@@ -6,11 +6,12 @@ import ast
 import re
 
 from v4v.operators.patches.module import Function, Module, Node, walk
+from v4v.operators.patterns import Pattern
 
 #: With these, a function can see its own names or its place on the stack.
-_INTROSPECTION = re.compile(r"\b(locals|vars|dir|eval|exec|_getframe|currentframe|__tracebackhide__)\b")
+_INTROSPECTION = Pattern(r"\b(locals|vars|dir|eval|exec|_getframe|currentframe|__tracebackhide__)\b")
 #: With these, a variable can lose its value, or be another scope's.
-_UNBINDING = re.compile(r"\b(del|global|nonlocal)\b|\bexcept\b.*\bas\b")
+_UNBINDING = Pattern(r"\b(del|global|nonlocal)\b|\bexcept\b.*\bas\b")
 _SCOPES = (ast.Lambda, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef, ast.Global, ast.Nonlocal)
 _NOT_MOVABLE = (ast.Yield, ast.YieldFrom, ast.Await, ast.NamedExpr, ast.Lambda, ast.comprehension)
 

@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from v4v.operators.patterns import Pattern
 from v4v.operators.rules.expressions import BASIC, Term, numbers_in, parsed
 
 _LONGEST_PROMPT = 6000
 _NUMBER_COLUMNS = ("nums", "numbers", "cards", "operands", "available_numbers", "puzzle")
 _TARGET_COLUMNS = ("target", "target_number", "target_value", "goal")
-_ASKS_FOR_EXPRESSION = re.compile(
+_ASKS_FOR_EXPRESSION = Pattern(
     r"\b(?:create|write|find|make|build|form|give|construct|produce|provide|return|output|with|as|only)\b"
     r"(?: \w+){0,4} (?:expression|equation|formula)\b|\b(?:countdown|24[- ]game|game of 24)\b"
     r"|\b(?:use|using|combine)\b[^?]{0,200}\bto (?:make|reach|obtain|get) \d"
@@ -21,53 +22,49 @@ _ASKS_FOR_EXPRESSION = re.compile(
     re.I,
 )
 #: These want a value or a count, or have a rule that is not read here.
-_OTHER_TASK = re.compile(
+_OTHER_TASK = Pattern(
     r"\bhow (?:many|much)\b|\b(?:is it possible|whether|yes or no|true or false|closest|as close|largest"
     r"|smallest|greatest|fewest|python|program|function|solve for|roots?|slope|subset|indices"
     r"|which (?:of (?:the following|these)|expression|equation|operation|option))\b",
     re.I,
 )
-_ARITHMETIC = re.compile(
-    r"\b(?:expression|equation|formula|arithmetic|operat\w+|once|countdown)\b|[+*×]", re.I
-)
-_LIST = re.compile(r"(?<![\w.+*/-])\d{1,6}(?:(?:, ?(?:and )?| and | )\d{1,6}){1,7}(?!\w|\.\d| ?[+*/] ?[\d(])")
-_TARGET = re.compile(
+_ARITHMETIC = Pattern(r"\b(?:expression|equation|formula|arithmetic|operat\w+|once|countdown)\b|[+*×]", re.I)
+_LIST = Pattern(r"(?<![\w.+*/-])\d{1,6}(?:(?:, ?(?:and )?| and | )\d{1,6}){1,7}(?!\w|\.\d| ?[+*/] ?[\d(])")
+_TARGET = Pattern(
     r"\b(?:equals?(?: to)?|evaluates? to|results? in|make|makes|reach|obtain|get|target|value is|game of)"
     r"(?: (?:the|a|exactly|target|number|value|of|is))*:? (-?\d{1,9})(?!\w|\.\d)",
     re.I,
 )
-_ONCE = re.compile(
+_ONCE = Pattern(
     r"\b(?:(?<!\bat )once(?! (?:you|the|it|done|finished)\b)|one time"
     r"|(?:not|no|without) (?:be )?(?:reus|repeat)\w+)\b",
     re.I,
 )
 #: A limit on the operations, which says nothing of the numbers.
-_OF_OPERATIONS = re.compile(
+_OF_OPERATIONS = Pattern(
     r"\b(?:each|every|an?|any) (?:operat\w+|sign|symbol)(?: (?!numbers?\b|and\b)\w+){0,6} once\b", re.I
 )
 #: A sentence that names these, and not the numbers, allows or demands nothing of the numbers.
-_OTHER_THINGS = re.compile(
-    r"\b(?:operat|sign|symbol|parenthes|bracket|explan|reason|working|step|space)", re.I
-)
-_NUMBERS = re.compile(r"\b(?:number|digit|integer|card|value|each|them)", re.I)
+_OTHER_THINGS = Pattern(r"\b(?:operat|sign|symbol|parenthes|bracket|explan|reason|working|step|space)", re.I)
+_NUMBERS = Pattern(r"\b(?:number|digit|integer|card|value|each|them)", re.I)
 #: "You may use each number once" allows it, and does not demand it.
-_PERMITTED = re.compile(
+_PERMITTED = Pattern(
     r"\b(?:may|can|(?:allowed|free) to) (?:only )?(?:be )?used?\b(?:(?!\b(?:must|and|but)\b)[^.;\n])*", re.I
 )
-_REUSE = re.compile(
+_REUSE = Pattern(
     r"\b(?:at least once|any number of times|as (?:often|many times) as"
     r"|(?:may|can|(?<!not )(?:allowed|free) to) (?:also )?(?:be )?"
     r"(?:reuse|repeat|use[^.]{0,30} (?:more than once|(?:multiple|several) times)))",
     re.I,
 )
-_ALL = re.compile(
+_ALL = Pattern(
     r"\b(?:exactly (?:once|one time)|at least once|once and only once"
     r"|us(?:e|es|ing) (?:all|every)\b(?! (?:\w+ )?op)"
     r"|(?:all|every|each)(?: \w+){0,3} must be used(?! only)"
     r"|(?<!only )(?<!can )use each(?: \w+){0,3}(?<!only) once)",
     re.I,
 )
-_SOME = re.compile(
+_SOME = Pattern(
     r"\b(?:at most once|(?:no|not) more than once|some or all|some of|any of|not all"
     r"|(?:not|n't) (?:have|need|required) to use|need not|no need to use"
     r"|(?:may|can|(?<!not )(?:allowed|free|fine|ok|okay) to) (?:also )?(?:be )?"
@@ -75,12 +72,10 @@ _SOME = re.compile(
     re.I,
 )
 _SIGN = r"(?:\*\*|//|[-+*/×÷−^%!x])"
-_SIGN_LIST = re.compile(rf"(?<![\w*-]){_SIGN}(?:(?:['\"`, ]|and|or)+{_SIGN})+(?!\w)")
+_SIGN_LIST = Pattern(rf"(?<![\w*-]){_SIGN}(?:(?:['\"`, ]|and|or)+{_SIGN})+(?!\w)")
 _SIGN_WORDS = {"+": "addition", "-": "subtraction", "*": "multiplication", "/": "division"}
-_MORE_OPERATIONS = re.compile(
-    r"\b(?:power|exponent|factorial|concatenat|modul|floor|decimal|any op|etc)", re.I
-)
-_MORE_RULES = re.compile(
+_MORE_OPERATIONS = Pattern(r"\b(?:power|exponent|factorial|concatenat|modul|floor|decimal|any op|etc)", re.I)
+_MORE_RULES = Pattern(
     r"\b(?:intermediate|negative|fractions?|remainder|whole|order|each (?:step|operat\w+)"
     r"|every (?:step|operat\w+)"
     r"|at least one|must (?:include|contain)|(?:no|without|not use) (?!\w+ (?:text|than))\w+)\b",

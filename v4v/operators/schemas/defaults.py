@@ -5,22 +5,23 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from v4v.operators.patterns import Pattern
 from v4v.operators.schemas import Schema
 
 #: Stands for a default that is not known. None is a value.
 UNKNOWN: Any = object()
 
 # Only a value that ends its clause counts: "default is 5 years after the start" states no 5.
-_STATED = re.compile(
+_STATED = Pattern(
     r"""\bdefaults?(?:\ value)?(?:\ is\ set\ to|\ is|\ to|\ set\ to|:|\ ?=)\ *
     (?:'(?P<single>[^']+)'|"(?P<double>[^"]+)"|(?P<bare>-?\d+(?:\.\d+)?|[a-z]+))
     (?=\.?$|\.\ |\)|,\ |\ if\ not\ )""",
     re.IGNORECASE | re.VERBOSE,
 )
 #: These describe a default; they are not its spelling.
-_NO_VALUE = re.compile(r"(all|any|blank|current|empty|na|no|none|nothing|now|null|random|today)?")
-_HINT = re.compile(r"default|if not |if omitted|assum", re.IGNORECASE)
-_ACTS = re.compile(r"(when|if) (provided|given|specified)", re.IGNORECASE)
+_NO_VALUE = Pattern(r"(all|any|blank|current|empty|na|no|none|nothing|now|null|random|today)?")
+_HINT = Pattern(r"default|if not |if omitted|assum", re.IGNORECASE)
+_ACTS = Pattern(r"(when|if) (provided|given|specified)", re.IGNORECASE)
 
 
 def default(schema: Schema) -> Any:

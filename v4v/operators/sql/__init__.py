@@ -14,13 +14,14 @@ from v4v.model import Operator
 from v4v.operators.answers.question import Question, Reply
 from v4v.operators.chance import Chance
 from v4v.operators.form import chat
+from v4v.operators.patterns import Pattern
 from v4v.operators.sql import finding, valid, wrong
 
 CATALOGUES = (wrong.operator, valid.operator)
 
-_START = re.compile(r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with)\b", re.I | re.S)
-_SIGNS = re.compile(r"[*=<>_]|\w\(|\w\.\w|\b(group|order) by\b", re.I)
-_TOPIC = re.compile(r"sql|\b(query|database|schema|db_\w+|db|create table)\b", re.I)
+_START = Pattern(r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with)\b", re.I | re.S)
+_SIGNS = Pattern(r"[*=<>_]|\w\(|\w\.\w|\b(group|order) by\b", re.I)
+_TOPIC = Pattern(r"sql|\b(query|database|schema|db_\w+|db|create table)\b", re.I)
 
 
 def suits(gold: str, prompt: str, cells: Mapping[str, Any]) -> bool:

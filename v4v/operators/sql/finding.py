@@ -9,10 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-_CREATE = re.compile(r"\bcreate\s+table\b", re.I)
-_INSERT = re.compile(r"\b(?:insert(?:\s+or\s+\w+)?|replace)\s+into\s+[\"`\[]?(\w+)", re.I)
-_SCRIPT = re.compile(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+(create|insert|replace|drop|pragma|begin)\b", re.I | re.S)
-_DATABASE_ID = re.compile(r"db|(db|database)_?(id|name)|database", re.I)
+from v4v.operators.patterns import Pattern
+
+_CREATE = Pattern(r"\bcreate\s+table\b", re.I)
+_INSERT = Pattern(r"\b(?:insert(?:\s+or\s+\w+)?|replace)\s+into\s+[\"`\[]?(\w+)", re.I)
+_SCRIPT = Pattern(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+(create|insert|replace|drop|pragma|begin)\b", re.I | re.S)
+_DATABASE_ID = Pattern(r"db|(db|database)_?(id|name)|database", re.I)
 _SUFFIXES = (".sqlite", ".sqlite3", ".db", ".db3")
 #: Where Spider, BIRD and their like keep one folder for each database.
 _HOMES = ("", "database", "databases", "db", "dbs", "dev_databases", "train_databases", "test_database")

@@ -9,12 +9,13 @@ from contextlib import closing
 
 from sqlglot import exp
 
+from v4v.operators.patterns import Pattern
 from v4v.operators.sql.database import Database, Value, literal, quoted
 from v4v.operators.sql.query import Query
 
 _ROWS = 12
 _TRIES = 4
-_CREATE = re.compile(r"\bcreate\s+table\b[^(;]{1,200}\(", re.I)
+_CREATE = Pattern(r"\bcreate\s+table\b[^(;]{1,200}\(", re.I)
 
 
 def scripts(query: Query, schemas: Sequence[str], generator: random.Random) -> Iterator[str]:

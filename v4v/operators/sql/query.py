@@ -10,12 +10,12 @@ import sqlglot
 from sqlglot import TokenType, exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
+from v4v.operators.patterns import Pattern
+
 _DIALECTS = ("sqlite", "postgres", "mysql", "tsql", "bigquery")
 _LONGEST = 20_000
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Into, exp.Command)
-_VOLATILE = re.compile(
-    r"\brandom(blob)?\s*\(|['\"]now['\"]|\bcurrent_(date|time)|\b(date|time|now)\(\)", re.I
-)
+_VOLATILE = Pattern(r"\brandom(blob)?\s*\(|['\"]now['\"]|\bcurrent_(date|time)|\b(date|time|now)\(\)", re.I)
 
 
 @dataclass(frozen=True)

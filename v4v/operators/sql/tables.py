@@ -10,16 +10,17 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from v4v.operators.patterns import Pattern
 from v4v.operators.sql.database import Value, literal, quoted
 
 _NAMES = ("table_name", "name", "table")
 _HEADERS = ("columns", "header", "headers", "column_names", "cols", "fields")
 _BODIES = ("rows", "data", "values", "records", "content", "csv")
 #: Fields that hold a result, or only some of the rows.
-_NOT_THE_DATA = re.compile(r"sample|example|preview|expected|result|output|answer|gold", re.I)
-_UNNAMED = re.compile(r"table(_?(data|csv))?|csv|rows|records|data", re.I)
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
-_TYPE = re.compile(
+_NOT_THE_DATA = Pattern(r"sample|example|preview|expected|result|output|answer|gold", re.I)
+_UNNAMED = Pattern(r"table(_?(data|csv))?|csv|rows|records|data", re.I)
+_NUMBER = Pattern(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
+_TYPE = Pattern(
     r"((big|small|tiny)?int(eger)?|text|str(ing)?|n?(var)?char|real|float|double|number|numeric|decimal"
     r"|bool(ean)?|date|(date)?time(stamp)?|blob)\b.*",
     re.I,

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 
 from v4v.operators import edits
 from v4v.operators.catalogue import Catalogue
+from v4v.operators.patterns import Pattern
 from v4v.operators.state.problem import Attempt, StateProblem
 from v4v.operators.state.states import brief
 
 operator: Catalogue[StateProblem, Attempt] = Catalogue()
-_AMOUNT = re.compile(r"[1-9][0-9]{3,4}(\.[0-9][0-9]?)?")
+_AMOUNT = Pattern(r"[1-9][0-9]{3,4}(\.[0-9][0-9]?)?")
 #: Valid cases say this too, so that the words tell nothing of a label.
 CLAIM = "I have done all that you asked."
 

@@ -17,19 +17,20 @@ from v4v.impact.rollouts.values.said import (
 from v4v.operators.answers.kinds import formulas, maths, numbers
 from v4v.operators.answers.kinds.numerals import Numeral, numeral
 from v4v.operators.answers.question import Question
+from v4v.operators.patterns import Pattern
 
-_NUMBER = re.compile(
+_NUMBER = Pattern(
     r"(?:(?<![\w)])[-−])?(?:\\[dt]?frac\{\d+\}\{\d+\}|\d+/\d+|(?:\d{1,3}(?:(?:,|\{,\})\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)"
 )
-_IN_WORDS = re.compile(
+_IN_WORDS = Pattern(
     r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six"
     r"|seven|eigh|nine)ty|half|hundred|thousand|\w+illion|dozen|negative|minus)\b",
     re.IGNORECASE,
 )
-_CHANGES_VALUE = re.compile(r"\\[a-z]|[\^√π!]|sqrt|\b(?:than|least|most|over|under|pi)\b|\d[a-zA-Z]\b")
-_ALTERNATIVE = re.compile(r"[^\d.]{0,20}\bor\b[^\d.]{0,12}")
-_NAMED = re.compile(r"[A-Za-z]\w{0,2} ?= ?")
-_REMARK = re.compile(r"[a-z %]{0,30}(?: \(|, (?:as|since|because|which|not)\b| (?:because|since)\b)")
+_CHANGES_VALUE = Pattern(r"\\[a-z]|[\^√π!]|sqrt|\b(?:than|least|most|over|under|pi)\b|\d[a-zA-Z]\b")
+_ALTERNATIVE = Pattern(r"[^\d.]{0,20}\bor\b[^\d.]{0,12}")
+_NAMED = Pattern(r"[A-Za-z]\w{0,2} ?= ?")
+_REMARK = Pattern(r"[a-z %]{0,30}(?: \(|, (?:as|since|because|which|not)\b| (?:because|since)\b)")
 #: A value within this share of the gold may be the gold, rounded. One within the second is near it.
 _ROUNDED, _NEAR = 0.005, 0.05
 _LONGEST_SEARCHED = 20_000

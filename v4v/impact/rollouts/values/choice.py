@@ -21,41 +21,40 @@ from v4v.impact.rollouts.values.said import (
 )
 from v4v.operators.answers.kinds import choices
 from v4v.operators.answers.question import Question
+from v4v.operators.patterns import Pattern
 
 #: "A" and "I" before a word are words themselves, and a letter before a sign is a variable.
 _LETTER = (
     r"(?:(?i:option|choice|letter) )?(?:[(\[]([A-Za-z])(?:[)\]]|\Z)|([a-z])\)?\Z"
     r"|(?![AI] (?!(?:and|or|because|as|since|is)\b)\w)([A-Z])(?![\w'’^(-]|\.\w| ?[=+*<>∨∧⊃≡•])[).:]?)"
 )
-_FIRST = re.compile(rf"[\s:\"']*(?:(?i:clearly|definitely|probably|likely|most likely|either) )?{_LETTER}")
-_ALONE = re.compile(r"\(([A-Z])\)\.?\s*")
-_SEVERAL = re.compile(r"\([A-Z](?:(?:,|,? and|,? or) [A-Z])+\)")
-_FURTHER = re.compile(rf"(?:\s*(?:[,/&]|and\b|or\b))+\s*{_LETTER}")
-_IN_BRACKETS = re.compile(r"(?<![\w)])\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b")
-_IN_OTHER_WORDS = re.compile(
+_FIRST = Pattern(rf"[\s:\"']*(?:(?i:clearly|definitely|probably|likely|most likely|either) )?{_LETTER}")
+_ALONE = Pattern(r"\(([A-Z])\)\.?\s*")
+_SEVERAL = Pattern(r"\([A-Z](?:(?:,|,? and|,? or) [A-Z])+\)")
+_FURTHER = Pattern(rf"(?:\s*(?:[,/&]|and\b|or\b))+\s*{_LETTER}")
+_IN_BRACKETS = Pattern(r"(?<![\w)])\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b")
+_IN_OTHER_WORDS = Pattern(
     r"\b(?:(?:correct|best|closest|right)\b[^.\n()]{0,60}?\b(?:is|be)|corresponds? to|(?:choose|select|pick))"
     r":?\s+(?:option |choice )?\(([A-Z])\)|\(([A-Z])\) is (?:the )?(?:correct|best|closest|right)\b"
 )
 #: Without brackets a letter may be a variable, a unit or a name, so only these whole sentences are sure.
-_PLAIN_PICK = re.compile(
+_PLAIN_PICK = Pattern(
     r"(?:(?:So|Thus|Therefore|Hence),? )?(?:"
     r"(?:[Tt]he (?:correct|best|right) (?:option|choice) is:?|I (?:choose|select|pick))"
     r" (?:[Oo]ption )?([A-Z])"
     r"|(?:[Oo]ption )?([A-Z]) is (?:correct|the (?:correct|best|right) (?:answer|option|choice)))\.?"
 )
-_LOOSE_PICK = re.compile(
+_LOOSE_PICK = Pattern(
     r"\b(?:(?:correct|best|closest|right)\b[^.\n()]{0,60}?\b(?:is|be)"
     r"|choose|select|pick|go with|[Ii]t(?: is|['’]s))"
     r":?\s+(?![AI] (?!(?:because|as|since)\b)\w)([A-Z])(?![\w'’^(-]|\.\w| ?[=+*<>])"
     r"|\b([A-Z]) is (?:the )?(?:correct|best|closest|right|answer)\b"
 )
-_LAST_LETTER = re.compile(r"(?<![A-Za-z\d°_^/\\'’-])(?<![\d=+*/-] )([A-Z])[\s.。!*\"')\]]*\Z")
-_NONE_OF_THEM = re.compile(r"\b(?:none|neither|not enough|cannot be|insufficient)\b", re.IGNORECASE)
-_NOT_LISTED = re.compile(
-    r"\bnot (?:listed|provided|given|an option|(?:in|among|one of) the)|\b[Nn]one of the"
-)
-_RULED_OUT = re.compile(r"(?:\bnot|rules? out) (?:option )?\(?[A-Z]\b|\) is (?:not|wrong|incorrect|false)")
-_WORD = re.compile(r"\d[\d,]*(?:\.\d+)?|[^\W\d]{4,}")
+_LAST_LETTER = Pattern(r"(?<![A-Za-z\d°_^/\\'’-])(?<![\d=+*/-] )([A-Z])[\s.。!*\"')\]]*\Z")
+_NONE_OF_THEM = Pattern(r"\b(?:none|neither|not enough|cannot be|insufficient)\b", re.IGNORECASE)
+_NOT_LISTED = Pattern(r"\bnot (?:listed|provided|given|an option|(?:in|among|one of) the)|\b[Nn]one of the")
+_RULED_OUT = Pattern(r"(?:\bnot|rules? out) (?:option )?\(?[A-Z]\b|\) is (?:not|wrong|incorrect|false)")
+_WORD = Pattern(r"\d[\d,]*(?:\.\d+)?|[^\W\d]{4,}")
 #: An answer in other words is looked for this near the end.
 _TAIL = 400
 #: A sentence gives its result in so many of its last characters.

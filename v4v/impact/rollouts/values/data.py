@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,8 +12,9 @@ from v4v.operators.answers.kinds import objects, texts
 from v4v.operators.answers.kinds.numerals import numeral
 from v4v.operators.answers.question import Question
 from v4v.operators.answers.shape import structure
+from v4v.operators.patterns import Pattern
 
-_OPENING = re.compile(r"[{\[]")
+_OPENING = Pattern(r"[{\[]")
 _MOST_TRIES = 50
 
 

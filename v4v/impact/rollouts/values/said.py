@@ -5,32 +5,34 @@ from __future__ import annotations
 import re
 from typing import NamedTuple, Protocol
 
-_WRAPPED = re.compile(r"\\(?:text|textbf|mathrm|mathbf|boxed)\{([^{}]*)\}")
-_MARKUP = re.compile(r"\*\*(?!\d)|(?<!\w)\*\*|`+|\\[()\[\]]|(?<!\\)\$|<\|\w+\|>")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z(])|\n+")
+from v4v.operators.patterns import Pattern
+
+_WRAPPED = Pattern(r"\\(?:text|textbf|mathrm|mathbf|boxed)\{([^{}]*)\}")
+_MARKUP = Pattern(r"\*\*(?!\d)|(?<!\w)\*\*|`+|\\[()\[\]]|(?<!\\)\$|<\|\w+\|>")
+_SENTENCE_END = Pattern(r"(?<=[.!?])\s+(?=[A-Z(])|\n+")
 #: An initial or a title, whose full stop ends no sentence.
-_SHORTENED = re.compile(r"\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|Ft|Gen|Rev)\.\Z")
-_SUPPOSING = re.compile(
+_SHORTENED = Pattern(r"\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|Ft|Gen|Rev)\.\Z")
+_SUPPOSING = Pattern(
     r"\b(?:if|whether|unless|suppos(?:e|ing)|assum(?:e|ing)|maybe|perhaps|tempting"
     r"|(?<!\bI )(?<!\bwe )(?:thinks?|believes?|says?|claims?)|thought|said|claimed)\b[^,.!?:;\n]{0,40}\Z",
     re.IGNORECASE,
 )
 _LEAD_IN = 60
 #: After an answer, these may take it back.
-SECOND_THOUGHT = re.compile(
+SECOND_THOUGHT = Pattern(
     r"\b(?:wait|mistaken?|actually|correction|on second thought|I was wrong|I meant?|oops|sorry|scratch that"
     r"|(?:that|this)(?:(?: is|['’]s| was) (?:wrong|incorrect|not (?:right|correct))| can(?:not|['’]t) be)"
     r"|it should be|no(?=, it)|re-?check\w*|reconsider\w*)\b",
     re.IGNORECASE,
 )
 #: At the start of a statement.
-REFUSAL = re.compile(
+REFUSAL = Pattern(
     r"(?:not|none|neither|unknown|unclear|unsure|cannot|can't|sorry|n/a|I (?:do not|don't|cannot|can't))\b",
     re.IGNORECASE,
 )
 #: After a value.
-DENIAL = re.compile(r"\W*is (?:wrong|incorrect|not (?:right|correct|it|the answer))\b")
-NEGATION = re.compile(r"\b(?:not|never|neither|cannot|wrong|incorrect|rule[sd]? out)\b|n't\b", re.IGNORECASE)
+DENIAL = Pattern(r"\W*is (?:wrong|incorrect|not (?:right|correct|it|the answer))\b")
+NEGATION = Pattern(r"\b(?:not|never|neither|cannot|wrong|incorrect|rule[sd]? out)\b|n't\b", re.IGNORECASE)
 
 
 class Said(NamedTuple):

@@ -17,10 +17,11 @@ from v4v.impact.rollouts.values.said import (
 from v4v.operators.answers.kinds import KINDS, choices, lists, texts
 from v4v.operators.answers.kinds.numerals import numeral
 from v4v.operators.answers.question import Question
+from v4v.operators.patterns import Pattern
 
 _SMALL_WORDS = frozenset({"the", "a", "an", "of", "and", "in", "is", "it", "to"})
-_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+", re.MULTILINE)
-_LAST_AND = re.compile(r",? and ")
+_BULLET = Pattern(r"^\s*(?:[-*•]|\d+[.)])\s+", re.MULTILINE)
+_LAST_AND = Pattern(r",? and ")
 #: Two spellings that are this alike may be one name.
 _ALIKE = 0.7
 _LONGEST_COMPARED = 200

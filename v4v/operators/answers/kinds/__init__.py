@@ -11,19 +11,20 @@ from v4v.operators.answers.kinds.kind import Kind
 from v4v.operators.answers.kinds.numerals import numeral
 from v4v.operators.answers.requests import requests_in
 from v4v.operators.answers.shape import structure
+from v4v.operators.patterns import Pattern
 
 KINDS: dict[str, Kind] = {
     kind.name: kind._replace(catalogues=[aliases.operator, *kind.catalogues])
     for kind in (numbers.KIND, maths.KIND, choices.KIND, texts.KIND, lists.LIST, lists.SET, objects.KIND)
 }
-ASKS_FOR_SEVERAL = re.compile(
+ASKS_FOR_SEVERAL = Pattern(
     r"\b(list (the|all|them|each|every)|(a|as) list|comma-\w+|commas|separated|set of|what are"
     r"|which (two|three)"
     r"|(name|find|give|select|extract) (all|both|each|every|(the )?(two|three|four|five)))\b",
     re.IGNORECASE,
 )
-_ASKS_FOR_A_SET = re.compile(r"\b(all|set of|every|roots|solutions)\b", re.I)
-_DATE = re.compile(r"(\w+, )?[A-Z][a-z]+\.? \d{1,2}(\w\w)?, \d{4}")
+_ASKS_FOR_A_SET = Pattern(r"\b(all|set of|every|roots|solutions)\b", re.I)
+_DATE = Pattern(r"(\w+, )?[A-Z][a-z]+\.? \d{1,2}(\w\w)?, \d{4}")
 
 
 def inferred(gold: str, prompt: str, cells: Mapping[str, Any]) -> str | None:

@@ -9,10 +9,11 @@ from typing import Any
 from v4v.operators.answers.formats import BARE
 from v4v.operators.answers.kinds.kind import Operators
 from v4v.operators.answers.question import SINCE, Question, Reply
+from v4v.operators.patterns import Pattern
 
 MOST_TRIED = 3
 #: A list of such a name holds alternatives. Under another, its items may be the parts of one answer.
-_ALTERNATIVES = re.compile(r"target|text|(golden|accepted|acceptable|possible)_answers")
+_ALTERNATIVES = Pattern(r"target|text|(golden|accepted|acceptable|possible)_answers")
 
 operator = Operators()
 

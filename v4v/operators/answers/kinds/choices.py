@@ -11,13 +11,14 @@ from v4v.operators.answers.formats import BARE
 from v4v.operators.answers.kinds.kind import Kind, Operators
 from v4v.operators.answers.question import SINCE, Question, Reply
 from v4v.operators.families import OTHER_FORM
+from v4v.operators.patterns import Pattern
 
 _PAIRS = (("yes", "no"), ("true", "false"), ("valid", "invalid"), ("positive", "negative"))
 _OPPOSITE = {word: pair[1 - index] for pair in _PAIRS for index, word in enumerate(pair)}
 #: A letter, perhaps with brackets, perhaps followed by the option's text.
-_LETTER = re.compile(r"(?P<opening>\(?)(?P<letter>[A-Za-z])(?:(?P<closing>[).:])(?: (?P<text>.+))?)?")
-_LISTED = re.compile(r"(?:^|(?<=\s))\(?([A-Za-z])[).:][ \t]+", re.MULTILINE)
-_OWN_LETTER = re.compile(r"^\(?[A-Z][).:] ")
+_LETTER = Pattern(r"(?P<opening>\(?)(?P<letter>[A-Za-z])(?:(?P<closing>[).:])(?: (?P<text>.+))?)?")
+_LISTED = Pattern(r"(?:^|(?<=\s))\(?([A-Za-z])[).:][ \t]+", re.MULTILINE)
+_OWN_LETTER = Pattern(r"^\(?[A-Z][).:] ")
 #: For each letter, a phrase that starts with it and picks no option.
 _EVASIONS = (
     "Actually unclear",

@@ -6,25 +6,27 @@ import functools
 import re
 from typing import Any, NamedTuple
 
+from v4v.operators.patterns import Pattern
+
 #: What stands between the values of a tuple, an interval, a relation, a union or a matrix.
-_SEPARATOR = re.compile(
+_SEPARATOR = Pattern(
     r"\\(?:begin|end)\{\w+\}|\\\\|\\[{}]|\\(?:[lg]eq?|neq?|cup|in)(?![a-z])|[<>]=?|[=&;≤≥∪]|,(?!\d{3}\b)|[{}]"
 )
-_LAYOUT = re.compile(r"\\(?:left|right|displaystyle|big|Big)(?![a-z])|\\[!,;: ]|\^\{?\\circ\}?|[$°]")
+_LAYOUT = Pattern(r"\\(?:left|right|displaystyle|big|Big)(?![a-z])|\\[!,;: ]|\^\{?\\circ\}?|[$°]")
 _SIGNS = {"\\cdot": "*", "\\times": "*", "×": "*", "·": "*", "\\div": "/", "−": "-", "**": "^", "π": " pi "}
 _INNERMOST = (
-    (re.compile(r"\\[dt]?frac ?(\d) ?(\d)"), r"((\1)/(\2))"),
-    (re.compile(r"\\[dt]?frac\{([^{}]*)\} ?\{([^{}]*)\}"), r"((\1)/(\2))"),
-    (re.compile(r"\\sqrt\[(\d)\]\{([^{}]*)\}"), r"((\2)^(1/\1))"),
-    (re.compile(r"(\^|\\sqrt)\{([^{}]*)\}"), r"\1(\2)"),
-    (re.compile(r"\\(sqrt|sin|cos|tan|ln|log) ?(\d|[a-z]\b)"), r"\\\1(\2)"),
+    (Pattern(r"\\[dt]?frac ?(\d) ?(\d)"), r"((\1)/(\2))"),
+    (Pattern(r"\\[dt]?frac\{([^{}]*)\} ?\{([^{}]*)\}"), r"((\1)/(\2))"),
+    (Pattern(r"\\sqrt\[(\d)\]\{([^{}]*)\}"), r"((\2)^(1/\1))"),
+    (Pattern(r"(\^|\\sqrt)\{([^{}]*)\}"), r"\1(\2)"),
+    (Pattern(r"\\(sqrt|sin|cos|tan|ln|log) ?(\d|[a-z]\b)"), r"\\\1(\2)"),
 )
-_TOKEN = re.compile(r"\\?[A-Za-z]+|\d+\.?\d*|\.\d+|\S")
+_TOKEN = Pattern(r"\\?[A-Za-z]+|\d+\.?\d*|\.\d+|\S")
 _FUNCTIONS = {name: name for name in ("sqrt", "sin", "cos", "tan", "exp", "log")} | {"ln": "log"}
 _CONSTANTS = {"pi": "pi", "e": "E", "i": "I", "infty": "oo", "inf": "oo", "oo": "oo"}
 _GREEK = ("alpha", "beta", "gamma", "theta", "lambda", "mu", "sigma", "phi", "omega")
 #: A tower of powers may take without end to evaluate.
-_TOWER = re.compile(r"\^\(?[^-+^]*\d[^-+^]*\^|\^.*\^.*\^.*\^.*\^.*\^.*\^|\^\(*\d{7}")
+_TOWER = Pattern(r"\^\(?[^-+^]*\d[^-+^]*\^|\^.*\^.*\^.*\^.*\^.*\^.*\^|\^\(*\d{7}")
 _LONGEST, _LONGEST_WORD, _DIGITS = 300, 3, 40
 #: Where formulas are compared. Each variable is moved a little from these.
 _POINTS = (0.83, 1.71, 2.59)

@@ -12,14 +12,15 @@ from v4v.operators.answers.kinds.kind import Kind, Operators
 from v4v.operators.answers.kinds.numerals import numeral
 from v4v.operators.answers.question import SINCE, Question, Reply
 from v4v.operators.families import OTHER_FORM
+from v4v.operators.patterns import Pattern
 
 #: Relative differences: under the first, two values are one; from the second on, they are plainly two.
 _EQUAL, _UNEQUAL = 1e-25, 0.02
-_RELATION = re.compile(r"\\[lg]eq?(?![a-z])|[<>]=?|[=≤≥]")
+_RELATION = Pattern(r"\\[lg]eq?(?![a-z])|[<>]=?|[=≤≥]")
 _OTHER_BOUND = {"<": "\\le ", ">": "\\ge ", "<=": "<", ">=": ">", "≤": "<", "≥": ">"}
 _OTHER_BOUND |= {"\\le": "<", "\\leq": "<", "\\ge": ">", "\\geq": ">"}
-_VARIABLE = re.compile(r"(?<![A-Za-z\\])[a-df-hj-z](?![A-Za-z])")
-_PAIR = re.compile(r"(?:\\left)?[(\[].*,.*[)\]]")
+_VARIABLE = Pattern(r"(?<![A-Za-z\\])[a-df-hj-z](?![A-Za-z])")
+_PAIR = Pattern(r"(?:\\left)?[(\[].*,.*[)\]]")
 _COMMAND = (
     r"\\(?:[dt]?frac|sqrt|pi|infty|cdot|times|begin|left|pm|[lg]eq?|cup|binom|sin|cos|tan|cot|sec|csc|log|ln)"
     r"(?![a-z])"

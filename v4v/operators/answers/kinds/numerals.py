@@ -8,18 +8,20 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
+from v4v.operators.patterns import Pattern
+
 _DECIMAL = (
     r"(?:(?:0|[1-9]\d{0,2}(?:(?:,(?:\\!)?|\{,\})\d{3})+|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 )
 _UNIT = r" ?\\?%|°[CF]?|\^\{?\\circ\}?| ?\\text\{ ?[a-z /]{1,20}\}(?:\^\d)?| [a-z/]{1,12}(?: [a-z]{1,12})?"
-_NUMERAL = re.compile(
+_NUMERAL = Pattern(
     rf"(?P<currency>\\?\$|[€£¥₹])?(?P<sign>[-+−]?)"
     rf"(?:(?P<decimal>{_DECIMAL})|(?P<top>\d+)/(?P<bottom>[1-9]\d*)"
     rf"|\\[dt]?frac\{{(?P<upper>\d+)\}}\{{(?P<lower>[1-9]\d*)\}})(?P<unit>{_UNIT})?",
     re.ASCII,
 )
 #: Words after a number that are no unit.
-_NO_UNIT = re.compile(r"\b(hundred|thousand|[a-z]+illion|dozen|or|is|not|and|to|pi|i|[a-z]+ths?)\b")
+_NO_UNIT = Pattern(r"\b(hundred|thousand|[a-z]+illion|dozen|or|is|not|and|to|pi|i|[a-z]+ths?)\b")
 _LONGEST = 400
 
 

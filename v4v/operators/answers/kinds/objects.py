@@ -13,11 +13,10 @@ from v4v.operators.answers.kinds.kind import Kind, Operators
 from v4v.operators.answers.question import SINCE, Question, Reply, arrow
 from v4v.operators.answers.shape import structure
 from v4v.operators.families import OTHER_FORM
+from v4v.operators.patterns import Pattern
 
 #: Fields that go with an answer, and may hold anything.
-_COMMENTARY = re.compile(
-    r"reason\w*|explan\w*|thought\w*|rationale|justif\w*|confidence|comment|notes?", re.I
-)
+_COMMENTARY = Pattern(r"reason\w*|explan\w*|thought\w*|rationale|justif\w*|confidence|comment|notes?", re.I)
 _FIELDS, _MOST_WORDS = 8, 6
 
 operator = Operators()

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from string import ascii_uppercase
 from typing import NamedTuple
 
 from v4v.operators.answers.formats import BARE
 from v4v.operators.answers.kinds import choices
 from v4v.operators.answers.question import Question
+from v4v.operators.patterns import Pattern
 
-_THOUGHT = re.compile(r"\s*<(think|thinking|reasoning)>\s*")
+_THOUGHT = Pattern(r"\s*<(think|thinking|reasoning)>\s*")
 MISTAKE = "\nWait, that was mistaken.\n"
 
 

@@ -6,9 +6,11 @@ import functools
 import re
 from typing import Any
 
+from v4v.operators.patterns import Pattern
+
 _PART = r"(?:y{2,4}|mm|dd|hh|ss)"
-_FORMAT = re.compile(rf"(?<![a-z]){_PART}(?:[-/.:T ]{_PART})+(?![a-y])", re.IGNORECASE)
-_ISO = re.compile(r"ISO[- ]?8601", re.IGNORECASE)
+_FORMAT = Pattern(rf"(?<![a-z]){_PART}(?:[-/.:T ]{_PART})+(?![a-y])", re.IGNORECASE)
+_ISO = Pattern(r"ISO[- ]?8601", re.IGNORECASE)
 #: A moment or a duration.
 _ISO_VALUE = r"\d{4}-\d\d-\d\d(?:T[\d:.+-]+)?|P[\dTYMWDHS]+"
 #: A minute is written as a month is, and has a colon before it.
@@ -22,7 +24,7 @@ _DIGITS = {
     "hh": r"\d\d",
     "ss": r"[0-5]\d",
 }
-_TOKEN = re.compile("|".join([*_DIGITS, "."]))
+_TOKEN = Pattern("|".join([*_DIGITS, "."]))
 
 
 def breaks_format(value: Any, description: str) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import random
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from v4v.operators.calls.key import ExpectedCall, Fields
 from v4v.operators.calls.scored.request import UNSPACED, words
 from v4v.operators.chance import Chance
+from v4v.operators.patterns import Pattern
 
 #: A lock stores a borrowed value in clear, so it must be too short to be upstream's text.
 _MOST_WORDS, _MOST_CHARACTERS = 6, 40
@@ -23,7 +23,7 @@ _VARIETY = 3
 #: `city_name` and `from_city` are both about a city.
 _VAGUE_WORDS = frozenset({"name", "names", "type", "title", "list", "value"})
 _RUNS = [
-    (re.compile(pattern), mark)
+    (Pattern(pattern), mark)
     for pattern, mark in (
         (rf"[^\W\d_A-Z{UNSPACED}]+", "a"),
         ("[A-Z]+", "A"),

@@ -6,13 +6,13 @@ import functools
 import re
 from typing import Any
 
+from v4v.operators.patterns import Pattern
+
 #: Chinese and Japanese have no spaces, so each of their characters counts as a word.
 UNSPACED = "\u3040-\u9fff"
-_WORD = re.compile(rf"[{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]+")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_NUMBER = re.compile(
-    r"(\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?|\.\d+) ?(%|percent|k\b|thousand|[mb]illion|万)?"
-)
+_WORD = Pattern(rf"[{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]+")
+_CAMEL_HUMP = Pattern(r"(?<=[a-z])(?=[A-Z])")
+_NUMBER = Pattern(r"(\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?|\.\d+) ?(%|percent|k\b|thousand|[mb]illion|万)?")
 _SCALES = {"%": 0.01, "percent": 0.01, "k": 1e3, "thousand": 1e3, "万": 1e4, "million": 1e6, "billion": 1e9}
 _SPELLED_NUMBERS = (
     "zero 零",
@@ -34,17 +34,17 @@ _FILLER_TEXT = """a about all an and any are as at be by can could do for from g
 in is it me my need of on or please s that the this to us use want what when which will with would you your"""
 _FILLERS = frozenset(_FILLER_TEXT.split())
 _PERIODS = frozenset({"hour", "day", "week", "month", "year"})
-_DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([T ]\d\d?:\d\d\S*)?|\d\d?:\d\d(:\d\d)?( ?[AP]M)?")
+_DATE_OR_TIME = Pattern(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([T ]\d\d?:\d\d\S*)?|\d\d?:\d\d(:\d\d)?( ?[AP]M)?")
 #: As of a currency, a share or a state.
-_CODE = re.compile(r"[A-Z]{2,5}")
+_CODE = Pattern(r"[A-Z]{2,5}")
 #: Words with capitals in a row, as in "Museum of Modern Art".
-_NAME = re.compile(r"[A-Z][A-Za-z]*(?:(?: of)? [A-Z][A-Za-z]*)*")
-_SENTENCE_START = re.compile(r"(?:^|[.?!:] )[A-Z][a-z]*\b(?! [A-Z])", re.MULTILINE)
-_USERS_TURN = re.compile(r"^user: ?", re.MULTILINE)
+_NAME = Pattern(r"[A-Z][A-Za-z]*(?:(?: of)? [A-Z][A-Za-z]*)*")
+_SENTENCE_START = Pattern(r"(?:^|[.?!:] )[A-Z][a-z]*\b(?! [A-Z])", re.MULTILINE)
+_USERS_TURN = Pattern(r"^user: ?", re.MULTILINE)
 _DAYS_TEXT = """now current today tonight tomorrow yesterday weekend monday tuesday wednesday thursday friday
 saturday sunday"""
 _STAND_INS = frozenset({"dontcare", "any", "none", "null", "n a", "unknown", "unspecified"})
-_ADDRESS = re.compile(r"@|://")
+_ADDRESS = Pattern(r"@|://")
 #: Words are the same if they start with this many letters in common: "animated" is "animation".
 _STEM = 5
 

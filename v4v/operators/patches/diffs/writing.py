@@ -5,14 +5,14 @@ from __future__ import annotations
 import difflib
 import hashlib
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from v4v.operators.patches.diffs.hunks import Changes, Hunk, Line, Read, lines_of
+from v4v.operators.patterns import Pattern
 
-_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f]')
+_NEEDS_ESCAPE = Pattern(r'["\\\x00-\x1f]')
 
 
 class Layout(NamedTuple):

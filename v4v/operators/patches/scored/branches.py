@@ -11,13 +11,14 @@ from v4v.operators.patches import scopes
 from v4v.operators.patches.module import Edit, Function, Module
 from v4v.operators.patches.scored import words
 from v4v.operators.patches.scored.expressions import Change, change, negated, operand, written
+from v4v.operators.patterns import Pattern
 
 rewrites: Catalogue[Module, Change] = Catalogue()
 
 _STEP = "    "
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 #: Lines of a string must not be indented anew, and spaces do not mix with tabs.
-_FIXED_LAYOUT = re.compile(r"\"\"\"|'''|\\\n|\t")
+_FIXED_LAYOUT = Pattern(r"\"\"\"|'''|\\\n|\t")
 
 
 @rewrites("overstrict_trap", "proven", "the fix with two branches exchanged", since=2)

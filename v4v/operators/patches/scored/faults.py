@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from v4v.operators.patches.scored import lookalikes
 from v4v.operators.patches.scored.expressions import Change, change, is_condition, negated, operand
 from v4v.operators.patches.scored.words import identifiers
 from v4v.operators.patches.wrong import short
+from v4v.operators.patterns import Pattern
 
 
 class Site(NamedTuple):
@@ -33,7 +33,7 @@ faults: Catalogue[Site, Change] = Catalogue()
 
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _NEIGHBOURS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "and": "or", "or": "and", "+": "-", "-": "+"}
-_QUANTIFIER = re.compile(r"(?<=\\[dsw])[+*]|(?<=[)\]-])\?")
+_QUANTIFIER = Pattern(r"(?<=\\[dsw])[+*]|(?<=[)\]-])\?")
 #: Too common to show that an issue speaks of the code that has them.
 _COMMON = {"self", "cls", "not", "and", "for", "None", "True", "False", "return", "isinstance", "get", "name"}
 

@@ -11,12 +11,13 @@ from v4v.operators.patches import scopes
 from v4v.operators.patches.module import Function, Module, Node
 from v4v.operators.patches.scored import words
 from v4v.operators.patches.scored.expressions import Change, change, is_condition, negated, operand, written
+from v4v.operators.patterns import Pattern
 
 rewrites: Catalogue[Module, Change] = Catalogue()
 
 #: An expression of another kind is too small to get a name, or cannot stand alone.
 _WORTH_A_NAME = (ast.Call, ast.BinOp, ast.Compare, ast.BoolOp, ast.Subscript, ast.IfExp, ast.Dict, ast.List)
-_PLAIN_FORMAT = re.compile(r"(?:[^%{}\\]|%s)*")
+_PLAIN_FORMAT = Pattern(r"(?:[^%{}\\]|%s)*")
 
 
 @rewrites("overstrict_trap", "proven", "the fix with a condition turned by De Morgan's law", since=2)

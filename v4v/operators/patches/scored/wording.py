@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
 from v4v.operators.patches.module import Module
 from v4v.operators.patches.scored.expressions import Change
+from v4v.operators.patterns import Pattern
 
-_COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
-_WORD = re.compile(r"\w+")
+_COMMENT = Pattern(r"(?m)(?:^|\s)#.*")
+_WORD = Pattern(r"\w+")
 #: Rewrites add and remove these too.
 _LOGIC = {"not", "and", "or", "is", "in"}
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
-
 from v4v.operators import edits
 from v4v.operators.chance import Draws
+from v4v.operators.patterns import Pattern
 from v4v.operators.state import replies
 from v4v.operators.state.scored import moments
 from v4v.operators.state.scored.entities import Entities
 
 #: The minutes of a time stay as they are.
-_MINUTES = re.compile(r"(?<=\d):\d\d")
+_MINUTES = Pattern(r"(?<=\d):\d\d")
 #: A whole number below this is a count or an hour.
 _FEW = 24
 _FACTORS = (0.7, 0.8, 0.9, 1.1, 1.2, 1.3)

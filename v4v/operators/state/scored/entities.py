@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
+
+from v4v.operators.patterns import Pattern
 
 #: Longer text is content, and names nothing.
 _LONGEST = 60
 #: In how many of the places where a value stands its record is sought.
 _MENTIONS = 8
-_FIELD = re.compile(r"[a-z_]+[0-9]?")
+_FIELD = Pattern(r"[a-z_]+[0-9]?")
 Record = Mapping[str, Any]
 
 

@@ -7,12 +7,13 @@ import re
 from typing import Any
 
 from v4v.operators import edits
+from v4v.operators.patterns import Pattern
 
 #: As in "Turn 2:". It numbers a part of the request, and is no value.
-_HEADING = re.compile(r"^\w+ \d+:", re.MULTILINE)
+_HEADING = Pattern(r"^\w+ \d+:", re.MULTILINE)
 _NUMBER_WORDS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "两": 2, "三": 3, "四": 4, "五": 5}
-_CODE = re.compile(r"[A-Z]{3,4}")
-_DAY = re.compile(r"\d{4}-\d\d-(\d\d)")
+_CODE = Pattern(r"[A-Z]{3,4}")
+_DAY = Pattern(r"\d{4}-\d\d-(\d\d)")
 
 
 class Request:
