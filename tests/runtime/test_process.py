@@ -91,3 +91,11 @@ def test_an_audit_that_is_stopped_leaves_no_process_and_no_output(toy, tmp_path,
         audit.wait()
     assert "Traceback" not in (tmp_path / "stderr").read_text()
     assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize(("setting", "expected"), [("", "usual"), ("gc.set_threshold(123)", "123")])
+def test_cases_are_decided_with_the_usual_collection_of_garbage_or_the_verifiers_own(toy, setting, expected):
+    usual = subprocess.check_output([sys.executable, "-c", "import gc; print(gc.get_threshold()[0])"])
+    toy.replace("grader.py", "SEEN = []", f"import gc\nusual = {int(usual)}\n{setting}")
+    toy.plant(f"assert gc.get_threshold()[0] == {expected}")
+    assert not toy.audit(checks="replay").findings

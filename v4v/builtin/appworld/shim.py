@@ -17,9 +17,6 @@ _FAILED = "Execution failed."
 def load(config: dict[str, Any]) -> Callable[..., Any]:
     new_world = _engine(config)
     importlib.import_module("appworld.evaluator")
-    # Imported now, the apps are ready in every process that is forked for a mutant or a witness.
-    for app in sys.modules["appworld.apps"].get_all_apps():
-        importlib.import_module(f"appworld.apps.{app}.apis")
 
     def decide(task: dict[str, Any], payload: dict[str, Any], private: dict[str, Any]) -> Any:
         with new_world(task["key"]["name"]) as world:
@@ -125,6 +122,9 @@ def _engine(config: dict[str, Any]) -> Callable[..., Any]:
     os.symlink(config["data"], os.path.join(root, "data"))
     os.environ.update(APPWORLD_ROOT=root, APPWORLD_CACHE=root, IPYTHONDIR=root)
     world = importlib.import_module("appworld").AppWorld
+    # Imported now, the apps are ready in every process that is forked for a mutant or a witness.
+    for app in sys.modules["appworld.apps"].get_all_apps():
+        importlib.import_module(f"appworld.apps.{app}.apis")
 
     def new_world(task: str, **options: Any) -> Any:
         sys.dont_write_bytecode = True  # The evaluator imports a file from the user's data.

@@ -8,10 +8,27 @@ import functools
 import gc
 import os
 import sys
+from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from types import CodeType, FunctionType
 from typing import Any, Callable
+
+#: For `gc.set_threshold`.
+_RARELY = (50_000, 50, 100)
+
+
+@contextlib.contextmanager
+def few_collections() -> Iterator[None]:
+    """Imports make many objects and little garbage. Looking for it can take a third of their time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(*_RARELY)
+    rarely = gc.get_threshold()
+    try:
+        yield
+    finally:
+        if gc.get_threshold() == rarely:  # Else the verifier has made its own choice.
+            gc.set_threshold(*usual)
 
 
 def import_shim(path: str, date: str | None) -> Any:
@@ -85,11 +102,12 @@ class Loader:
 
     def _load(self, config: dict[str, Any]) -> Any:
         imported_before = len(self._modules)
-        shim = self._shim or self._import_shim()
-        # A shim that imports the verifier as it is imported itself holds on to it, so is not kept.
-        if not imported_before and not self._modules:
-            self._shim = shim
-        return shim.load(config)
+        with few_collections():
+            shim = self._shim or self._import_shim()
+            # A shim that imports the verifier as it is imported itself holds on to it, so is not kept.
+            if not imported_before and not self._modules:
+                self._shim = shim
+            return shim.load(config)
 
     def _watch_imports(self) -> None:
         usual_get_code = SourceFileLoader.get_code

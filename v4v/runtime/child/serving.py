@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 
-from .loading import import_shim
+from .loading import few_collections, import_shim
 
 
 def main(channel: int) -> None:
@@ -17,7 +17,8 @@ def main(channel: int) -> None:
             try:
                 request, result = json.loads(line), None
                 if answer is None:
-                    answer = import_shim(request["shim"], request["date"]).serve(request["config"])
+                    with few_collections():
+                        answer = import_shim(request["shim"], request["date"]).serve(request["config"])
                 else:
                     result = answer(request)
                 reply = json.dumps({"result": result})
