@@ -57,35 +57,51 @@ def test_locked_cases_come_back_to_their_digests_with_no_operator(first, name, d
         assert sum(len(suite.cases) for suite in suites) == first.recipes[name]["counts"]["cases"]
 
 
-def phrases(text):
-    """Each run of ten words and 40 bytes. A character that is not ASCII is a word, escaped or not."""
+def runs_of_ten(text):
+    """Each run of ten words. A character that is not ASCII is a word, escaped or not."""
     escaped = text.encode("ascii", "backslashreplace").decode()
     words = re.findall(r"(?<=\\)u[0-9a-f]{4}|[A-Za-z0-9]+", re.sub(r"\\+[nrt]", " ", escaped))
-    runs = zip(*(words[start:] for start in range(10)), strict=False)
-    return (run for run in runs if len(" ".join(run)) >= 40)
+    return zip(*(words[start:] for start in range(10)), strict=False)
+
+
+def phrases(texts):
+    """Those runs of ten words that have 40 bytes."""
+    runs = set().union(*map(runs_of_ten, set(texts)))
+    return {run for run in runs if len(" ".join(run)) >= 40}
+
+
+@pytest.fixture(scope="module")
+def locks():
+    return [names.open_built_in(each) for each in names.built_in()]
+
+
+@pytest.fixture(scope="module")
+def in_plain_files(locks):
+    paths = (path for lock in locks for path in lock.folder.glob("*.json*") if path.name != "release.json")
+    return phrases(path.read_text() for path in paths)
 
 
 @pytest.mark.parametrize("name", SOURCES)
-def test_no_long_run_of_upstream_text_is_stored(first, name, data):
+def test_no_long_run_of_upstream_text_is_stored(first, locks, in_plain_files, name, data):
     """What a lock holds is what it unpacks to with a blank dictionary."""
-    locks, stored = [names.open_built_in(each) for each in names.built_in()], []
-    for lock in locks:
-        rows = [row for row in read_rows(lock.folder / "packed.parquet") if source_of(row["task"]) == name]
-        stored += [run for row in rows for run in packing.stored_text(row["packed"])]
-        stored += [path.read_text() for path in lock.folder.glob("*.json*") if path.name != "release.json"]
-    held = {phrase for run in stored for phrase in phrases(run)}
+    rows = (row for lock in locks for row in read_rows(lock.folder / "packed.parquet"))
+    packed = (row["packed"] for row in rows if source_of(row["task"]) == name)
+    held = phrases(run for each in packed for run in packing.stored_text(each)) | in_plain_files
     assert held, "V4V's own words are stored, and so should show"
 
     source = first.source(name)
     # Some ids are as long as a sentence, and a lock must name its tasks.
-    held -= {phrase for task in source.tasks() for phrase in phrases(task.id)}
+    tasks = list(source.tasks())
+    held -= phrases(task.id for task in tasks)
     verifier = source.verifier()
     upstream = [path.read_text(errors="replace") for path in {**verifier.code, **verifier.data}.values()]
-    upstream += [json.dumps([task.spec | {"public_contract": None}, task.key]) for task in source.tasks()]
+    upstream += [json.dumps([task.spec | {"public_contract": None}, task.key]) for task in tasks]
     for suite in (each for lock in locks if name == "swebench" for each in lock.suites([READ_HERE[name]])):
         files = source.quotable_files(suite.task, suite.cases + suite.disputed)
         upstream += [source.quoted_text(suite.task, file) for file in files]
-    assert [" ".join(phrase) for text in upstream for phrase in held.intersection(phrases(text))] == []
+    assert [
+        " ".join(phrase) for text in set(upstream) for phrase in held.intersection(runs_of_ten(text))
+    ] == []
 
 
 def test_changed_upstream_data_is_drift_and_is_never_scored(first, data, tmp_path, cli):

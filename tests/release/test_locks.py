@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import v4v
-from tests.toy import ToySource, read_rows, results, statuses, write_rows
+from tests.toy import Toy, ToySource, read_rows, results, statuses, write_rows
 from v4v.release import names, packing
 from v4v.release.freezing import freeze
 from v4v.release.lookup import look_up
@@ -24,18 +24,37 @@ json.dump(result, open(sys.argv[-1], "w"))
 """
 
 
-@pytest.fixture
-def locks(toy, tmp_path, monkeypatch):
-    """@1 holds all three tasks, and @2 only toy/a. Cases of toy/a quote its prompt and the grader's file."""
+def quoting(toy):
+    """Cases of toy/a quote its prompt and the grader's file."""
     toy.rows["toy/a"]["prompt"] = PROMPT
     toy.add("toy/a", "hedged", PROMPT)
     toy.add("toy/a", "hedged", REMARK)
     toy.plant(f"# {REMARK}")
-    monkeypatch.setattr(names, "shipped", lambda relative: tmp_path / relative)
-    for name, tasks in (("@1", "toy/*"), ("@2", "toy/a")):
-        toy.audit(out=tmp_path / f"audit{name}", tasks=tasks)
-        freeze([tmp_path / f"audit{name}"], names.folder_of(name), lock=True)
     return toy
+
+
+def ship_from(folder, patch):
+    patch.setattr(names, "shipped", lambda relative: folder / relative)
+
+
+@pytest.fixture(scope="module")
+def _locked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("locked")
+    toy = quoting(Toy(folder / "toy"))
+    with pytest.MonkeyPatch.context() as patch:
+        ship_from(folder, patch)
+        for name, tasks in (("@1", "toy/*"), ("@2", "toy/a")):
+            toy.audit(out=folder / f"audit{name}", tasks=tasks)
+            freeze([folder / f"audit{name}"], names.folder_of(name), lock=True)
+    return folder
+
+
+@pytest.fixture
+def locks(_locked, toy, tmp_path, monkeypatch):
+    """The source of two locks: @1 holds all three tasks, and @2 only toy/a."""
+    shutil.copytree(_locked, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("toy"))
+    ship_from(tmp_path, monkeypatch)
+    return quoting(toy)
 
 
 def submission(toy, folder, release=None):
