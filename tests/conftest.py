@@ -1,13 +1,14 @@
 """What every test may rely on: a cache of its own, the toy source, and a way to run the command."""
 
+import contextlib
+import gc
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.command import Commands
 from tests.toy import Toy
 
 ROOT = Path(__file__).parent.parent
@@ -61,6 +62,12 @@ def pytest_collection_modifyitems(config, items):
     for item in items if config.getoption("--quick") else ():
         if item.nodeid.startswith(SLOW):
             item.add_marker(pytest.mark.skip(reason="it is slow; make test SLOW=1 runs it"))
+
+
+def pytest_collection_finish():
+    """Audits run in this process too, so it looks for garbage as rarely as the command does."""
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 100)
 
 
 def _fail_if_skipped(report):
@@ -132,16 +139,10 @@ def cli(tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("cwd")
 
     def run(*arguments, code=0, cwd=elsewhere, env=None):
-        done = subprocess.run(
-            [sys.executable, "-m", "v4v", *map(str, arguments)],
-            capture_output=True,
-            text=True,
-            cwd=cwd,
-            env={**os.environ, **(env or {})},
-            timeout=900,
-        )
+        done = commands.run([*map(str, arguments)], cwd, {**os.environ, **(env or {})})
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stdout + done.stderr
         return done
 
-    return run
+    with contextlib.closing(Commands()) as commands:
+        yield run

@@ -5,9 +5,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 import v4v
 from v4v import Candidate, Operator, Source, Task, Verifier
 
@@ -177,8 +174,13 @@ def statuses(report):
 
 
 def read_rows(path):
+    import pyarrow.parquet as pq  # Not at the top, since each second build imports this module.
+
     return pq.read_table(path, use_threads=False).to_pylist()
 
 
 def write_rows(path, rows):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     pq.write_table(pa.Table.from_pylist(rows, pq.read_schema(path)), path)
