@@ -14,7 +14,9 @@ AUDIT = ("env/bin/v4v", "audit", "bfcl", "--task", "bfcl/parallel_8")
 
 
 def run(folder, *command, code=0, **changes):
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | changes
+    # With no bytecode kept, each process would compile V4V and its libraries anew.
+    dropped = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    variables = {name: value for name, value in os.environ.items() if name not in dropped} | changes
     done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert done.returncode == code, done.stdout + done.stderr
     return done.stdout + done.stderr

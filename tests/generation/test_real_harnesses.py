@@ -53,8 +53,11 @@ def _pi():
 
 def _mini():
     create = [uv.find_uv_bin(), "venv", "--quiet", "--clear", "--python", sys.executable, "env"]
-    install = [uv.find_uv_bin(), "pip", "install", "--quiet", "--compile-bytecode", "--python", "env"]
-    return _installed(MINI, create, [*install, *MINI.split()]) / "env/bin"
+    install = [uv.find_uv_bin(), "pip", "install", "--quiet", "--python", "env", *MINI.split()]
+    # It cannot write bytecode in its sandbox. Half of its files are in packages that it hardly imports.
+    unused = "/(pandas|numpy|pyarrow|datasets|huggingface_hub|textual|pygments/lexers|litellm/proxy/\\w+)/"
+    compile_all = [sys.executable, "-m", "compileall", "-qq", "-x", unused, "env/lib"]
+    return _installed(MINI, create, install, compile_all) / "env/bin"
 
 
 @pytest.fixture(scope="module")
