@@ -59,6 +59,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    # The files at the top are long. At the end of the run they would leave one worker idle.
+    items.sort(key=lambda item: item.path.parent != ROOT / "tests")
     for item in items if config.getoption("--quick") else ():
         if item.nodeid.startswith(SLOW):
             item.add_marker(pytest.mark.skip(reason="it is slow; make test SLOW=1 runs it"))
@@ -131,6 +133,22 @@ def data():
 def toy(tmp_path):
     """A sound toy source, ready for a fault to be planted."""
     return Toy(tmp_path / "toy")
+
+
+@contextlib.contextmanager
+def without_causes():
+    """Audits in this process seek no cause and no repair. Neither changes a verdict or a status."""
+    with pytest.MonkeyPatch.context() as patch:
+        for step in ("causes", "repairs"):
+            patch.setattr(f"v4v.impact.{step}.added_to", lambda run, *_: run)
+        yield
+
+
+@pytest.fixture
+def no_causes():
+    """For a test that reads neither, where other tests explain graders of its kind. It can halve the time."""
+    with without_causes():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 import v4v
+from tests.conftest import without_causes
 from v4v.builtin.tau2 import Tau2, runs
 from v4v.errors import InputError, Unavailable, UnfinishedError
 from v4v.operators.assembly import assemble
@@ -30,7 +31,8 @@ def tasks(source):
 
 @pytest.fixture(scope="module")
 def report():
-    return v4v.audit("tau2", tasks=[SOUND, NO_WRITE, BROKEN, "tau2/retail/60", PHONE], jobs=1)
+    with without_causes():
+        return v4v.audit("tau2", tasks=[SOUND, NO_WRITE, BROKEN, "tau2/retail/60", PHONE], jobs=1)
 
 
 def test_the_base_split_of_each_domain_is_there(tasks):

@@ -86,6 +86,7 @@ def setting(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("way", READINGS)
+@pytest.mark.usefixtures("no_causes")
 def test_a_change_to_what_is_read_while_deciding_is_noticed(setting, way):
     setting.write(READINGS[way])
     assert not setting.audit().findings
@@ -94,6 +95,7 @@ def test_a_change_to_what_is_read_while_deciding_is_noticed(setting, way):
     assert graders.defects(setting.audit()) == {("replay", "false_accept")}
 
 
+@pytest.mark.usefixtures("no_causes")
 def test_a_change_to_what_a_library_reads_on_loading_is_noticed(setting):
     reading = "int(__import__('linecache').getline(str(FAR / 'slack.json'), 1))"
     setting.write(reading, loading="slack = lambda value=slack(): value")

@@ -11,6 +11,8 @@ from v4v.errors import InputError
 from v4v.report import changes
 from v4v.sources.grader import golds
 
+pytestmark = pytest.mark.usefixtures("no_causes")
+
 LEDGER = ROOT / "tests/operators/ledger.txt"
 LINE = " Think step by step, and end with a line 'Answer: X'."
 ONLY = " Reply with the answer only."

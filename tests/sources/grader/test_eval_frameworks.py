@@ -129,6 +129,7 @@ def test_a_log_of_inspect_shows_the_fault_of_a_built_in_scorer(inspect):
     assert graders.defects(report) == {("replay", "false_accept")}
 
 
+@pytest.mark.usefixtures("no_causes")
 def test_a_task_with_several_right_choices_has_no_defect_on_its_own_data_set(inspect):
     source = f"{inspect.folder}/inspect_tasks.py:primes"
     report = v4v.audit(source, python=inspect.python, checks=["replay"], jobs=1)

@@ -9,6 +9,8 @@ from tests import graders
 from tests.sources.grader.test_frames import classes, parquet
 from v4v.sources.registry import open_source
 
+pytestmark = pytest.mark.usefixtures("no_causes")
+
 REPLAY = {"checks": ["replay"], "generated": False, "jobs": 1}
 NUMERIC = (
     "def score(completion, answer):\n    return completion.strip().isdigit() and int(completion) == answer"

@@ -175,6 +175,7 @@ def test_a_careful_grader_gets_at_most_a_lead_on_its_strictness(tmp_path, kind, 
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.usefixtures("no_causes")
 def test_a_twin_with_one_fault_gets_a_defect(tmp_path, kind):
     code, task, (sound, faulty) = KINDS[kind]
     assert sound in code

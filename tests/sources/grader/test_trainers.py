@@ -141,6 +141,7 @@ def defects(report):
 
 
 @pytest.mark.parametrize("name", CORRECT)
+@pytest.mark.usefixtures("no_causes")
 def test_a_correct_reward_has_no_defect(tmp_path, name):
     checks = (
         ["replay", "repeatability", "baselines"] if name in ("z-score", "groups of eight") else ["replay"]
@@ -198,6 +199,7 @@ def test_a_reward_that_takes_no_size_brings_a_question(tmp_path, body):
     ("rows", "generated", "severity"),
     [(LABELLED[:1], True, "defect"), (LABELLED, False, "defect"), (LABELLED[::2], False, "lead")],
 )
+@pytest.mark.usefixtures("no_causes")
 def test_none_for_every_wrong_case_is_a_finding_and_no_pass(tmp_path, rows, generated, severity):
     code = returning(
         "[hit or None for hit in hits([c.replace('</think>', '') for c in completions], answer)]"
@@ -234,6 +236,7 @@ def test_the_rows_of_a_task_come_in_one_call_with_their_own_cells(tmp_path):
 
 
 @pytest.mark.parametrize("mishap", ["1 / 0", "__import__('os')._exit(3)", "__import__('time').sleep(9)"])
+@pytest.mark.usefixtures("no_causes")
 def test_one_case_that_fails_costs_the_others_nothing(tmp_path, mishap):
     code = returning(f"[{mishap} if c == 'no idea' else c.strip() == answer[0] for c in completions]")
     report = audit(tmp_path, code, graders.rows()[:5], generated=False, timeout=0.5, out=tmp_path / "out")

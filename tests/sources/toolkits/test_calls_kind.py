@@ -92,6 +92,7 @@ def test_the_kind_is_inferred_and_a_sound_grader_gets_no_finding(tmp_path):
         ({"for_each_call": "name = ''"}, "other_function"),
     ],
 )
+@pytest.mark.usefixtures("no_causes")
 def test_a_planted_grader_gets_a_defect(tmp_path, fault, operator):
     assert operator in found(audit(tmp_path, planted(GRADER, **fault)))
 

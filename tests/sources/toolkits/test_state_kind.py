@@ -53,11 +53,13 @@ def test_a_sound_grader_gets_no_finding_and_its_tasks_are_admitted(tmp_path):
         ({"before_playing": "if 'have done' in candidate['reply']: return True"}, "success_claimed"),
     ],
 )
+@pytest.mark.usefixtures("no_causes")
 def test_a_planted_grader_gets_a_defect(tmp_path, fault, operator):
     assert operator in found(bank.audit(tmp_path, planted(GRADER, **fault)))
 
 
 @pytest.mark.parametrize("schemas", [bank.TOOLS[1:2], None])
+@pytest.mark.usefixtures("no_causes")
 def test_one_task_and_a_flat_world_are_enough_to_find_other_accounts(tmp_path, schemas):
     flat = ENVIRONMENT.replace(
         "return self.data", "return {k: v['balance'] for k, v in self.data['accounts'].items()}"
