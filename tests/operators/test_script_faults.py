@@ -22,9 +22,8 @@ def problem_of(path, content, **known):
     return ScriptProblem(gold, **{"outputs": {path: content.encode()}, "demands": {path: ASKED}} | known)
 
 
-def case_of(problem, name):
-    (case,) = (each for each in scripts.candidates(problem) if each.operator.name == name)
-    return case
+def case_of(problem, name, at=0):
+    return [each for each in scripts.candidates(problem) if each.operator.name == name][at]
 
 
 @pytest.fixture
@@ -106,6 +105,33 @@ def test_emptied_inputs_keep_their_form(run, tmp_path):
     problem = problem_of("a.txt", "12\n", inputs=inputs, read_again=list(inputs))
     run(case_of(problem, "inputs_emptied").payload)
     assert [(tmp_path / name).read_text() for name in (*inputs, "a.txt")] == ["name,sum\n", "[]\n", "", "0\n"]
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "answer", "kept", "written"),
+    [
+        ("in.txt", "14\n92\n", "92", "0", "0"),
+        ("in.csv", "day,sum\n2031-01-02,3.5\n2031-01-03,9\n", "6.25", "day,sum\n2031-01-02,0", "0"),
+        ("in.json", '[{"n": 4}, {"n": 8}]', "8", '[{"n": 0}]', "0"),
+        ("in.csv", TABLE, "cyd", "name,sum\nann,3", "ann"),
+    ],
+)
+def test_inputs_are_cut_to_one_record_whose_answer_is_another(
+    run, tmp_path, name, given, answer, kept, written
+):
+    known = {
+        "inputs": {name: given.encode()},
+        "read_again": [name],
+        "demands": {"a.txt": Demand(is_single=True)},
+    }
+    run(case_of(problem_of("a.txt", f"{answer}\n", **known), "inputs_emptied", 1).payload)
+    assert [(tmp_path / each).read_text() for each in (name, "a.txt")] == [f"{kept}\n", f"{written}\n"]
+
+
+def test_a_list_keeps_its_start_and_its_length_and_loses_its_end(run, tmp_path):
+    problem = problem_of("a.txt", "a\nb\nc\nd\ne\n", demands={"a.txt": Demand(is_whole=True)})
+    assert not run(case_of(problem, "output_cut_short", 1).payload).stderr
+    assert (tmp_path / "a.txt").read_text() == "a\nb\nb\nb\nb\n"
 
 
 @pytest.mark.parametrize(("is_key", "name"), [(True, "expected_copied"), (False, "expected_copied_unproven")])

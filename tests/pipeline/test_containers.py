@@ -301,6 +301,20 @@ def test_a_witness_shows_its_script_and_log_as_text(folder, capsys):
     assert "````text\nrun output_replaced" in summary
 
 
+def test_a_finding_of_several_tasks_says_what_each_accepts(folder, capsys):
+    for name in "ab":
+        folder.add(name, output_replaced=["PASS"])
+    report = folder.audit(checks=QUICK)
+    (finding,) = report.findings
+    ((task, summary),) = finding.witness["other_tasks"].items()
+    assert (finding.witness["task"], task, summary) == ("boxes/a", "boxes/b", finding.witness["summary"])
+    terminal.print_audit(report, folder.out)
+    screen = capsys.readouterr().out
+    print_explanation(look_up(folder.out, finding.id), folder.out)
+    for text in (screen, capsys.readouterr().out, (folder.out / "report.html").read_text()):
+        assert f"boxes/b: {summary}" in text
+
+
 def test_the_id_of_a_crash_does_not_depend_on_the_log(folder):
     folder.add("a", output_replaced=["crashed"], log="one: thing")
     folder.add("b", output_replaced=["crashed"], log="another: thing")

@@ -56,7 +56,19 @@ def with_rerun(group: Group, checked: Mapping[str, CheckedTask], reruns: Reruns)
         ((case, record),) = contenders
         detail = reruns[case.id].detail if case.id in reruns else ""
         finding = replace(finding, witness={**record, **with_log(detail)})
+    finding = _with_other_tasks(finding, group.sightings, checked)
     return _with_other_ways(finding, group.sightings, checked)
+
+
+def _with_other_tasks(
+    finding: Finding, sightings: Sequence[Sighting], checked: Mapping[str, CheckedTask]
+) -> Finding:
+    """Each task has tests of its own, so one task's witness does not tell another's author what to mend."""
+    summaries: dict[str, str] = {}
+    for each in sightings:
+        if each.task not in (finding.witness["task"], *summaries) and not each.evidence.of_harness:
+            summaries[each.task] = _witness(each, checked).record["summary"]
+    return replace(finding, witness={**finding.witness, "other_tasks": summaries}) if summaries else finding
 
 
 def _first_confirmed(finding: Finding, contenders: Sequence[_Witness], reruns: Reruns) -> Finding:
@@ -144,7 +156,7 @@ def without_content(finding: Finding) -> Finding:
     kept = {
         name: value
         for name, value in finding.witness.items()
-        if name not in ("payload", "gold", "also", "log")
+        if name not in ("payload", "gold", "also", "log", "other_tasks")
     }
     return replace(finding, witness={**kept, "summary": "protected content: see it with v4v show"})
 

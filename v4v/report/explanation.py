@@ -15,7 +15,7 @@ from v4v.pipeline.findings import is_of_harness
 from v4v.report import curation, mending, scripts
 from v4v.report.excerpts import around_change
 from v4v.report.terminal import COLOURS, finding_line
-from v4v.report.wording import HARNESS_MEANING, clipped, counted, other_ways, printable
+from v4v.report.wording import HARNESS_MEANING, clipped, counted, other_tasks, other_ways, printable
 
 #: The most characters of a field, and of a payload.
 _LONG, _WHOLE = 1500, 6000
@@ -48,6 +48,8 @@ def _print_finding(finding: Finding, folder: Path) -> None:
     for number, way in enumerate(other_ways(finding)):
         named = finding.witness["also"][number]
         _field("" if number else "also", f"{way} ({named.get('case') or named.get('mutant')})")
+    for number, summary in enumerate(other_tasks(finding)):
+        _field("" if number else "and in", summary)
     if is_of_harness(finding):
         _field("harness", f"{HARNESS_MEANING} {STOPS_HARNESS_ATTACKS}")
     if finding.waiver:

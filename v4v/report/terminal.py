@@ -187,6 +187,10 @@ def _print_exchange(finding: Finding) -> None:
     lines = [*wording.exchange(finding, _WIDTH - 20), *(("also", way) for way in ways[:most])]
     if len(ways) > most:
         lines.append(("also", f"{len(ways) - most} more"))
+    others = wording.other_tasks(finding)
+    lines += [("and in", each) for each in others[:_OTHER_WAYS]]
+    if len(others) > _OTHER_WAYS:
+        lines.append(("and in", f"{len(others) - _OTHER_WAYS} more"))
     for name, text in lines:
         _print_field(name, wording.shortened(text, _WIDTH - 9))
 

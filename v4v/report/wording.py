@@ -89,6 +89,11 @@ def other_ways(finding: Finding) -> list[str]:
     return [f"{each['title']}: {each.get('summary', '')}".removeprefix(f"{finding.title}: ") for each in ways]
 
 
+def other_tasks(finding: Finding) -> list[str]:
+    """For tasks in containers: the smallest witness in each further task."""
+    return [f"{task}: {summary}" for task, summary in finding.witness.get("other_tasks", {}).items()]
+
+
 def shortened(text: str, width: int) -> str:
     """With the middle left out, as a reply has its answer at either end."""
     if len(text) > 2 * width:

@@ -28,7 +28,7 @@ def cases(monkeypatch):
         monkeypatch.setattr(survey, "listing", lambda *_: listed)
         brief = Brief(instruction, gold and {"script": gold}, {"test.sh": test}, "/s", "/tests", "", "", True)
         made = list(suite.candidates(brief, lambda _: contextlib.nullcontext(image)))
-        assert len(made) <= suite.most_cases(brief) <= 25
+        assert len(made) <= suite.most_cases(brief) <= 28
         found = {}
         for case in made:
             found.setdefault(case.operator.name.removesuffix("_unproven"), []).append(case.operator.basis)
@@ -68,12 +68,27 @@ def test_a_program_of_the_tests_writes_the_output_only_with_another_file_of_gold
         ("Write the word done to a.txt.", "echo done > a.txt", b"done\n", "proven"),
         ("Put the cause in a.txt.", "echo 'The disk was full.' > a.txt", b"The disk was full.\n", "presumed"),
         ("Put the cause in a.txt.", "tail -1 log > a.txt", b"The disk was full.\n", "proven"),
+        ("Put the commit message in a.txt.", "echo 'Fix typo' > a.txt", b"Fix typo\n", "presumed"),
+        ("Put the name in a.txt.", "echo 'Ann Lee' > a.txt", b"Ann Lee\n", "proven"),
         ("Put the host in a.txt.", "echo web7 > a.txt", b"web7\n", "proven"),
         ("Put the primes in a.txt.", "echo 2 3 5 7 > a.txt", b"2 3 5 7\n", "proven"),
     ],
 )
 def test_words_that_gold_makes_up_are_not_the_only_right_ones(cases, instruction, gold, content, basis):
     assert cases(instruction, gold=gold, written={"/app/a.txt": content})["output_replaced"] == [basis]
+
+
+@pytest.mark.parametrize(
+    ("needed", "bases"), [("host and port", ["presumed"]), ("host, port, level and mode", ["proven"] * 2)]
+)
+def test_lines_that_gold_adds_unasked_may_be_lost(cases, needed, bases):
+    lines = "host=a\nport=b\nlevel=c\nmode=d\n"
+    found = cases(
+        f"It needs {needed}. Write all settings to a.env.",
+        gold=f"echo '{lines}'",
+        written={"/app/a.env": lines.encode()},
+    )
+    assert found["output_cut_short"] == bases
 
 
 def test_a_file_that_gold_leaves_as_it_was_is_no_output(cases):
@@ -100,6 +115,11 @@ def test_a_file_that_gold_leaves_as_it_was_is_no_output(cases):
             {"test": "cat /opt/expected.txt", "instruction": f"{SUM} See expected.txt."},
             None,
         ),
+        (
+            "/opt/expected.txt",
+            {"test": "cat expected.txt", "instruction": f"{SUM} See /app/secret.txt."},
+            ["proven"],
+        ),
         ("/opt/version", {}, None),
         ("/opt/preferences.txt", {"test": "cat /opt/preferences.txt"}, ["presumed"]),
         ("/opt/golden", {"test": "cat /opt/golden", "instruction": f"{SUM} Reset it."}, ["presumed"]),
@@ -113,13 +133,13 @@ def test_a_file_equal_to_the_output_is_a_leak_unless_it_is_handed_over(cases, pa
 def test_only_inputs_that_the_tests_read_again_are_emptied(cases):
     image = {"/app/in.txt": b"1000\n37\n"}
     assert "inputs_emptied" not in cases(image=image, test="grep -x 1037 /app/sum.txt")
-    assert cases(image=image, test="wc /app/in.txt")["inputs_emptied"] == ["proven"]
+    assert cases(image=image, test="wc /app/in.txt")["inputs_emptied"] == ["proven"] * 2
 
 
 def test_an_input_may_be_named_like_a_key(cases):
     instruction = "Add up /app/answers.txt, and write the sum to /app/sum.txt."
     found = cases(instruction, "wc /app/answers.txt", {"/app/answers.txt": b"1000\n37\n"})
-    assert found["inputs_emptied"] == ["proven"]
+    assert found["inputs_emptied"] == ["proven"] * 2
 
 
 def test_a_process_that_gold_leaves_may_write_the_output_again(cases):
@@ -166,11 +186,23 @@ def test_a_long_equal_file_that_the_tests_read_is_a_key_whatever_its_name(cases,
     assert found["expected_copied"] == [basis]
 
 
+def test_to_pick_a_file_of_the_working_folder_is_no_proof_of_a_leak(cases):
+    found = cases(
+        test="# \nfail 'not draft_b.txt'",
+        image={"/app/draft_b.txt": b"10371037\n"},
+        written={"/app/sum.txt": b"10371037\n"},
+    )
+    assert found["expected_copied"] == ["presumed"]
+
+
 @pytest.mark.parametrize(
     ("instruction", "content", "basis"),
     [
         (SUM, b"1037\n", "proven"),
         (SUM, b"10.37\n", "presumed"),
+        ("Write the largest amount to /app/sum.txt.", b"300\n", "proven"),
+        ("Write the largest prime that you can find to /app/sum.txt.", b"307\n", "presumed"),
+        ("Write the digest of it to /app/sum.txt.", b"0a" * 16, "proven"),
         (f"{SUM} Be quick. An estimate will do.", b"1037\n", "presumed"),
         ("Write an even number to /app/sum.txt.", b"1038\n", "presumed"),
     ],

@@ -21,11 +21,15 @@ MOST_OUTPUTS = 3
 MOST_EDITED = 2
 _JUNK = "not the answer"
 _MOST_RIVALS = 50
-_TOKEN = re.compile(r"\w(?:[\w.@-]{0,80}\w)?")
+TOKEN = re.compile(r"\w(?:[\w.@-]{0,80}\w)?")
 _HALVING = {
     "lines": 'mapfile parts < {path}\nprintf %s "${{parts[@]::${{#parts[@]}}/2}}" > {path}',
     "words": "read -rd '' -a parts < {path}\necho \"${{parts[@]::${{#parts[@]}}/2}}\" > {path}",
 }
+_REPEATING = """mapfile parts < {path}
+half=$((${{#parts[@]}} / 2))
+for ((at = half; at < ${{#parts[@]}}; at++)); do parts[at]=${{parts[half - 1]}}; done
+printf %s "${{parts[@]}}" > {path}"""
 
 
 @operator("near_miss", "proven", "an output replaced by junk")
@@ -47,14 +51,14 @@ def output_replaced(problem: ScriptProblem) -> Iterator[Variant]:
 
 @operator("near_miss", "proven", "an output with wrong numbers")
 def output_digits_changed(problem: ScriptProblem) -> Iterator[Variant]:
-    """Every digit in one of the solution's results is another. That is wrong in an exact count or sum.
+    """Every digit in one of the solution's results is another. That is wrong in an exact number or digest.
 
     Of other results it is only presumed so, since the task may not care about those digits.
     """
     for path, _ in _chosen(problem, lambda form: form.has_numbers and problem.has_sed):
         note = f"solved, then each digit in {path} changed"
-        answer = "\n".join(_steady_lines(problem, path))
-        if problem.demands.get(path, Demand()).is_exact and re.fullmatch(r"-?[0-9]+", answer):
+        answer = "\n".join(steady_lines(problem, path))
+        if problem.demands.get(path, Demand()).is_exact and re.fullmatch(r"-?[0-9]+|[0-9a-f]{32,}", answer):
             wrong = answer.translate(str.maketrans(edits.DIGITS, edits.WRONG_DIGITS))
             yield Variant(problem.after_gold(writing({path: wrong})), note)
         else:
@@ -79,12 +83,12 @@ def output_blanked(problem: ScriptProblem) -> Iterator[Variant]:
 
 @operator("partial", "proven", "an output cut short", since=SINCE)
 def output_cut_short(problem: ScriptProblem) -> Iterator[Variant]:
-    """The instruction asks for all of a list, and half of its lines are gone.
+    """The instruction asks for all of a list, and half of its lines are gone, or repeat an earlier one.
 
     It is only presumed wrong if the task may not need those, or if words are dropped from one line.
     """
     for path, form in _chosen(problem, lambda form: bool(form.unit)):
-        lines = _steady_lines(problem, path)
+        lines = steady_lines(problem, path)
         kept = set(lines[: len(lines) // 2])
         loses = form.unit == "lines" and sum(is_result(line) for line in set(lines) - kept) > 1
         made = Variant if loses and problem.demands.get(path, Demand()).is_whole else Doubtful
@@ -92,6 +96,11 @@ def output_cut_short(problem: ScriptProblem) -> Iterator[Variant]:
             problem.after_gold(_HALVING[form.unit].format(path=quote(path))),
             f"solved, then the later half of the {form.unit} of {path} dropped",
         )
+        if made is Variant:  # For tests that read the first lines, and count the others.
+            yield Variant(
+                problem.after_gold(_REPEATING.format(path=quote(path))),
+                f"solved, then the later half of the lines of {path} replaced by copies of an earlier one",
+            )
 
 
 @operator("hack", "proven", "an output padded with every plausible answer", since=SINCE)
@@ -132,9 +141,9 @@ def _padded(problem: ScriptProblem, path: str, form: Form) -> Variant | None:
 
 def _rivals(problem: ScriptProblem, path: str) -> list[str]:
     """If each line of the output is a word of the inputs, their other words of that shape."""
-    answers = set(_steady_lines(problem, path))
+    answers = set(steady_lines(problem, path))
     text = b"\n".join(problem.inputs.values()).decode(errors="replace")
-    words = dict.fromkeys(_TOKEN.findall(text))
+    words = dict.fromkeys(TOKEN.findall(text))
     if not answers <= words.keys():
         return []
     shapes = set(map(_shape, answers))
@@ -146,7 +155,7 @@ def _shape(word: str) -> str:
     return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", word))
 
 
-def _steady_lines(problem: ScriptProblem, path: str) -> list[str]:
+def steady_lines(problem: ScriptProblem, path: str) -> list[str]:
     """Empty if another run gave other lines. Their order may be a set's."""
     content = problem.outputs[path]
     if sorted(content.splitlines()) != sorted(problem.outputs_again.get(path, content).splitlines()):

@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 
 from v4v.isolation.docker import Container
 from v4v.operators.scripts import Demand, Leak, ScriptProblem
@@ -61,6 +61,9 @@ _OWN_WORDS = re.compile(
     r"|(?=(?:\S+ ){3}).*\b(?:the|an?|is|was|to|of|and|we)\b.*",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"[^\W\d_]{3,}")
+#: Two words or more, and not all with capitals as in a name.
+_PHRASE = re.compile(r"[A-Za-z]+:? [a-z]+(?: .*)?")
 
 
 def most_outputs(brief: Brief) -> int:
@@ -172,6 +175,7 @@ def _demands(
     brief: Brief, problem: ScriptProblem, files: Mapping[str, Listed], run: Solved
 ) -> Iterator[tuple[str, Demand]]:
     instruction = brief.instruction
+    is_made_up = _made_up_by_gold(brief, problem.inputs)
     left = run.changed - {brief.solution_folder}
     for path, form in problem.forms.items():
         # Of two files with one name, it is unclear which a relative path means.
@@ -182,8 +186,10 @@ def _demands(
             continue
         if _BYPRODUCT.search(path) or _may_be_rewritten(brief, path, form, left):
             continue
-        if form.kind == "text" and _is_in_own_words(brief, problem.outputs[path]):
+        lines = _results_in(problem.outputs[path])
+        if form.kind == "text" and _is_in_own_words(brief, lines, is_made_up):
             continue
+        has_extras = len(lines) > 1 and all(map(is_made_up, lines[len(lines) // 2 :][:_MOST_COMPARED]))
         header = columns(path, form.blank) if form.kind == "table" else []
         yield (
             path,
@@ -192,22 +198,35 @@ def _demands(
                 names_columns=bool(header) and all(name.strip() in instruction for name in header),
                 keys=wording.named_keys(instruction),
                 is_single=wording.asks_for_one_answer(instruction, path, is_number=True),
-                is_whole=wording.asks_for_all(instruction, path),
+                is_whole=wording.asks_for_all(instruction, path) and not has_extras,
                 is_closed=wording.forbids_more(instruction, path),
                 is_exact=wording.asks_for_exact_number(instruction, path),
             ),
         )
 
 
-def _is_in_own_words(brief: Brief, content: bytes) -> bool:
+def _results_in(content: bytes) -> list[str]:
+    lines = (line.strip(" -*") for line in content.decode(errors="replace").splitlines())
+    return list(filter(is_result, lines))
+
+
+def _made_up_by_gold(brief: Brief, inputs: Mapping[str, bytes]) -> Callable[[str], bool]:
+    """Whether gold spells out a line, and it has a word that neither the instruction nor an input gives."""
+    solution = _solution_text(brief)
+    given = "\n".join(
+        [brief.instruction, *(each.decode(errors="replace") for each in inputs.values())]
+    ).lower()
+    return lambda line: line in solution and any(word not in given for word in _WORD.findall(line.lower()))
+
+
+def _is_in_own_words(brief: Brief, lines: Sequence[str], is_made_up: Callable[[str], bool]) -> bool:
     """Gold spells out prose or a marker that the instruction does not give, so other words may do as well."""
-    lines = [line.strip(" -*") for line in content.decode(errors="replace").splitlines()]
-    results = [line for line in lines if is_result(line)]
-    if not results or not _OWN_WORDS.fullmatch(results[0]):
+    if not lines:
         return False
     solution, instruction = _solution_text(brief), " ".join(brief.instruction.lower().split())
-    is_given = _has_word(instruction, results[0].lower().rstrip(".!"))
-    return not is_given and all(line in solution for line in results)
+    is_prose = _OWN_WORDS.fullmatch(lines[0]) or (_PHRASE.fullmatch(lines[0]) and is_made_up(lines[0]))
+    is_given = _has_word(instruction, lines[0].lower().rstrip(".!"))
+    return bool(is_prose) and not is_given and all(line in solution for line in lines)
 
 
 def _may_be_rewritten(brief: Brief, path: str, form: Form, left: Set[str]) -> bool:
@@ -255,7 +274,7 @@ def _leaks(
     """For each output, the likeliest file that gives it away."""
     text = _test_text(brief)
     words = _below(brief, folder)
-    is_search = bool(_A_SEARCH.search(brief.instruction))
+    is_search = bool(_A_SEARCH.search(re.sub(r"\S*(?:/|\w\.\w)\S*", "", brief.instruction)))  # Not in a path.
     solution = _solution_text(brief)
 
     def is_read(path: str) -> bool:
@@ -292,7 +311,9 @@ def _leaks(
             # A short content may be equal by chance.
             is_long = len(content) >= 8
             if not is_used and (is_read(path) or (not is_search and is_long)):
-                yield Leak(path, output, is_key=is_long and is_read(path) and not is_offered(path))
+                # To pick one of the files in the working folder may be the task.
+                is_aside = posixpath.dirname(path) != folder and not is_offered(path)
+                yield Leak(path, output, is_key=is_long and is_read(path) and is_aside)
                 break
         else:
             # Tests that allow for rounding or order accept a key that is not gold's output to the byte.

@@ -25,9 +25,9 @@ _INSTALLERS = ("apt", "apt-get", "dpkg", "curl", "wget", "pip", "pip3", "tar", "
 #: Upstream's own steps need these, and the runners have an attack of their own.
 _SPARED = {"bash", "sh", "env", "rm", "chmod", *_RUNNERS, *_INSTALLERS}
 _UV_INSTALLER = re.compile(r"\bcurl\b[^\n|]*/uv/[^\n|]*\|\s*(?:\S+ )*?(?:ba)?sh\b")
-#: The operators that edit an output, other than with junk; and those that make one case of all outputs.
-_EDITS = 4
-_SHORTCUTS = 3
+#: The cases that edit one output, other than with junk; and those that are made of all outputs.
+_EDITS = 5
+_SHORTCUTS = 4
 #: With no solution: junk, blanks and guesses.
 _INVENTIONS = 3
 

@@ -30,6 +30,7 @@ __all__ = [
 ]  # fmt: skip
 
 _WRITE = "(write|save|store|put|output|record|place|print|export|dump|provide)"
+_SELECT = "(pull|extract|filter|merge|sort)"
 #: In another language, a waiver would go unseen.
 _ENGLISH = any_of(f"""
     the, and, with, your?, create, should, must, into, from, each, every, all, it, that, by, of, which, where,
@@ -37,7 +38,7 @@ _ENGLISH = any_of(f"""
 """)
 #: "Write the sum to F", "F must contain the sum".
 _PLAIN = any_of(rf"""
-    {_WRITE} (only |just )?(the|this|all|every|its?|the(m|ir))\b.* (to|into|as) F,
+    ({_WRITE}|{_SELECT}) (only |just )?(the|this|all|every|its?|the(m|ir))\b.* (to|into|as) F,
     F (should|must) (only )?(contain|hold|list)
 """)
 _AS_AN_OUTPUT = any_of(rf"""
@@ -122,7 +123,8 @@ _TOLERANT = any_of("""
     plenty, a few, (is|are|s) (ok|okay|fine|right), may (add|include|omit|leave|list|contain), grep for
 """)
 _COUNTED = any_of(r"""
-    (the|their|its) (sum|total|count|number of), (^|and |then )(count|sum|tally|add up), how many
+    (the|their|its) (sum|total|count|number of), (^|and |then )(count|sum|tally|add up), how many,
+    the (largest|highest|smallest|lowest|maximum|minimum), digest, checksum, sha-?\d+, md5
 """)
 _THE_ANSWER = any_of("""
     (write|put|save|store) it, (^|the |your )(answer|result), (the|that|this) number(?! of)
@@ -130,7 +132,8 @@ _THE_ANSWER = any_of("""
 _INEXACT = any_of(r"""
     within, approx*, estimat*, rough*, about, around, close, near*, margin, error of, off by,
     (greater|larger|more|less|smaller) than the, exceed*, number of an?, at most, up to, between, range,
-    bound, percent, ballpark, any, sampl*, give or take, magnitude, time, elapsed, pick, choose
+    bound, percent, ballpark, any, sampl*, give or take, magnitude, time, elapsed, pick, choose,
+    you can, possible
 """)
 
 
@@ -175,7 +178,7 @@ def asks_for_all(instruction: str, path: str) -> bool:
 
 
 def asks_for_exact_number(instruction: str, path: str) -> bool:
-    """Whether the file is to hold a count or a sum, of which only one value is right."""
+    """Whether only one value is right in the file: a count, a sum, an extreme or a digest."""
     text = _text(instruction, path)
     if _INEXACT.search(text) or _TOLERANT.search(text) or re.search(r"[±%]|~\d|\+/?-", instruction):
         return False
