@@ -65,7 +65,7 @@ def _with_other_tasks(
 ) -> Finding:
     """Each task has tests of its own, so one task's witness does not tell another's author what to mend."""
     summaries: dict[str, str] = {}
-    for each in sightings:
+    for each in (each for each in sightings if "case" in each.evidence.witness):
         if each.task not in (finding.witness["task"], *summaries) and not each.evidence.of_harness:
             summaries[each.task] = _witness(each, checked).record["summary"]
     return replace(finding, witness={**finding.witness, "other_tasks": summaries}) if summaries else finding
