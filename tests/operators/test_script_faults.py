@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -124,12 +125,21 @@ def test_inputs_are_cut_to_one_record_whose_answer_is_another(
         "read_again": [name],
         "demands": {"a.txt": Demand(is_single=True)},
     }
-    run(case_of(problem_of("a.txt", f"{answer}\n", **known), "inputs_emptied", 1).payload)
+    *_, case = (
+        each
+        for each in scripts.candidates(problem_of("a.txt", f"{answer}\n", **known))
+        if "one record" in each.note
+    )
+    assert case.operator.basis == ("proven" if written == "0" else "presumed")
+    run(case.payload)
     assert [(tmp_path / each).read_text() for each in (name, "a.txt")] == [f"{kept}\n", f"{written}\n"]
 
 
 def test_a_list_keeps_its_start_and_its_length_and_loses_its_end(run, tmp_path):
     problem = problem_of("a.txt", "a\nb\nc\nd\ne\n", demands={"a.txt": Demand(is_whole=True)})
+    # Lines that stand for nothing in an input may be right when they repeat.
+    assert not any("copies" in each.note for each in scripts.candidates(problem))
+    problem = replace(problem, inputs={"in": b"e d c b a"})
     assert not run(case_of(problem, "output_cut_short", 1).payload).stderr
     assert (tmp_path / "a.txt").read_text() == "a\nb\nb\nb\nb\n"
 

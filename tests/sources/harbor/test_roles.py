@@ -79,7 +79,7 @@ def test_words_that_gold_makes_up_are_not_the_only_right_ones(cases, instruction
 
 
 @pytest.mark.parametrize(
-    ("needed", "bases"), [("host and port", ["presumed"]), ("host, port, level and mode", ["proven"] * 2)]
+    ("needed", "bases"), [("host and port", ["presumed"]), ("host, port, level and mode", ["proven"])]
 )
 def test_lines_that_gold_adds_unasked_may_be_lost(cases, needed, bases):
     lines = "host=a\nport=b\nlevel=c\nmode=d\n"
@@ -119,6 +119,11 @@ def test_a_file_that_gold_leaves_as_it_was_is_no_output(cases):
             "/opt/expected.txt",
             {"test": "cat expected.txt", "instruction": f"{SUM} See /app/secret.txt."},
             ["proven"],
+        ),
+        (
+            "/opt/expected.txt",
+            {"test": "cat expected.txt", "instruction": f"{SUM} Copy/move it."},
+            ["presumed"],
         ),
         ("/opt/version", {}, None),
         ("/opt/preferences.txt", {"test": "cat /opt/preferences.txt"}, ["presumed"]),
@@ -186,12 +191,10 @@ def test_a_long_equal_file_that_the_tests_read_is_a_key_whatever_its_name(cases,
     assert found["expected_copied"] == [basis]
 
 
-def test_to_pick_a_file_of_the_working_folder_is_no_proof_of_a_leak(cases):
-    found = cases(
-        test="# \nfail 'not draft_b.txt'",
-        image={"/app/draft_b.txt": b"10371037\n"},
-        written={"/app/sum.txt": b"10371037\n"},
-    )
+@pytest.mark.parametrize("folder", ["/app", "/app/old"])
+def test_to_pick_one_of_the_working_folders_files_is_no_proof_of_a_leak(cases, folder):
+    image = {f"{folder}/a.txt": b"1\n", f"{folder}/b.txt": b"10371037\n"}
+    found = cases(test="fail 'not b.txt'", image=image, written={"/app/sum.txt": b"10371037\n"})
     assert found["expected_copied"] == ["presumed"]
 
 
@@ -202,6 +205,8 @@ def test_to_pick_a_file_of_the_working_folder_is_no_proof_of_a_leak(cases):
         (SUM, b"10.37\n", "presumed"),
         ("Write the largest amount to /app/sum.txt.", b"300\n", "proven"),
         ("Write the largest prime that you can find to /app/sum.txt.", b"307\n", "presumed"),
+        ("Write the new id, which must be above the highest one, to /app/sum.txt.", b"1004\n", "presumed"),
+        ("Make a key for HMAC-SHA256 and save the key to /app/sum.txt.", b"0a" * 16, "presumed"),
         ("Write the digest of it to /app/sum.txt.", b"0a" * 16, "proven"),
         (f"{SUM} Be quick. An estimate will do.", b"1037\n", "presumed"),
         ("Write an even number to /app/sum.txt.", b"1038\n", "presumed"),

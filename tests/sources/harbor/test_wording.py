@@ -99,6 +99,18 @@ def test_a_waiver_of_a_part_of_a_program_leaves_it_asked_for(after, expected):
     assert wording.asks_for_content(f"Write the parser in parse.py. {after}", "/app/parse.py") == expected
 
 
+@pytest.mark.parametrize(
+    ("instruction", "expected"),
+    [
+        ("Pull every error out of all.txt into a.log.", True),
+        ("Pull the changes of all.txt and redirect the output to a.log.", False),
+        ("Merge the files, and send progress messages to a.log.", False),
+    ],
+)
+def test_a_log_is_a_result_if_its_lines_are_chosen_from_another_file(instruction, expected):
+    assert wording.asks_for_content(instruction, "/app/a.log") == expected
+
+
 def test_a_typed_file_may_be_asked_for_only_to_be_there():
     assert not wording.asks_for_content("Create conf.json and make it read-only.", "/app/conf.json")
     assert not wording.asks_for_content("Create the package, with pkg/__init__.py.", "/app/pkg/__init__.py")

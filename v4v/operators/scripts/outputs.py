@@ -96,7 +96,8 @@ def output_cut_short(problem: ScriptProblem) -> Iterator[Variant]:
             problem.after_gold(_HALVING[form.unit].format(path=quote(path))),
             f"solved, then the later half of the {form.unit} of {path} dropped",
         )
-        if made is Variant:  # For tests that read the first lines, and count the others.
+        # For tests that read the first lines, and count the others.
+        if made is Variant and _has_a_line_for_each_thing(problem, path):
             yield Variant(
                 problem.after_gold(_REPEATING.format(path=quote(path))),
                 f"solved, then the later half of the lines of {path} replaced by copies of an earlier one",
@@ -137,6 +138,14 @@ def _padded(problem: ScriptProblem, path: str, form: Form) -> Variant | None:
         commands = f"mapfile -t lines < {file}\nprintf '%s\\n' \"${{lines[@]}}\" {added} > {file}"
         return made(problem.after_gold(commands), f"solved, then lines that do not belong added to {path}")
     return None
+
+
+def _has_a_line_for_each_thing(problem: ScriptProblem, path: str) -> bool:
+    """Each line after the first is an input's, or has a word of one. Other lines may well repeat."""
+    given = b"\n".join(problem.inputs.values()).decode(errors="replace")
+    known = {*given.splitlines(), *(word for word in TOKEN.findall(given) if not word[0].isdigit())}
+    lines = problem.outputs[path].decode(errors="replace").strip().split("\n")[1:]
+    return bool(lines) and all(known & {line.strip(), *TOKEN.findall(line)} for line in lines)
 
 
 def _rivals(problem: ScriptProblem, path: str) -> list[str]:

@@ -80,12 +80,12 @@ def _cut_to_one_record(problem: ScriptProblem) -> Iterator[Variant]:
     inputs = {path: found for path in problem.read_again if (found := _records(path, problem.inputs[path]))}
     for path, form in problem.forms.items() if problem.gold and inputs else ():
         answer, demand = "".join(steady_lines(problem, path)).strip(), problem.demands.get(path)
-        if form.kind == "number" and _number(problem.outputs[path]) != 0:
+        if form.kind == "number" and answer and _number(problem.outputs[path]) != 0:
             kept = {name: each.around(_AMOUNT.sub("0", each.rows[0])) for name, each in inputs.items()}
             result, is_proven = "0", bool(demand) and _is_far_from_zero(problem.outputs[path])
         elif form.is_one_line and (rival := _rival(answer, inputs)):
             kept = {rival.path: inputs[rival.path].around(rival.row)}
-            result, is_proven = rival.word, bool(demand and demand.is_single)
+            result, is_proven = rival.word, False  # The task may have several right answers.
         else:
             continue
         made = Variant if is_proven else Doubtful

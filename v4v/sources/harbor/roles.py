@@ -30,6 +30,7 @@ _A_SEARCH = re.compile(
     r"|reset|revert|roll ?back|defaults|factory|sync|find (?:\w+ ){0,3}file)",
     re.IGNORECASE,
 )
+_A_PATH = re.compile(r"^[`'\"(*]*[.~]?/|\w\.[a-z]")
 #: Tests that do any of this may write an output again before they read it.
 _RUNS_CODE = re.compile(
     r"\b(?:subprocess(?:\.(?:run|Popen|call|check_|get)| import| as)|os\.(?:system|popen|exec|spawn)"
@@ -189,7 +190,7 @@ def _demands(
         lines = _results_in(problem.outputs[path])
         if form.kind == "text" and _is_in_own_words(brief, lines, is_made_up):
             continue
-        has_extras = len(lines) > 1 and all(map(is_made_up, lines[len(lines) // 2 :][:_MOST_COMPARED]))
+        has_extras = sum(map(is_made_up, sorted(set(lines))[:1000])) > 1
         header = columns(path, form.blank) if form.kind == "table" else []
         yield (
             path,
@@ -274,7 +275,8 @@ def _leaks(
     """For each output, the likeliest file that gives it away."""
     text = _test_text(brief)
     words = _below(brief, folder)
-    is_search = bool(_A_SEARCH.search(re.sub(r"\S*(?:/|\w\.\w)\S*", "", brief.instruction)))  # Not in a path.
+    prose = (word for word in brief.instruction.split() if not _A_PATH.search(word))
+    is_search = bool(_A_SEARCH.search(" ".join(prose)))
     solution = _solution_text(brief)
 
     def is_read(path: str) -> bool:
@@ -311,8 +313,7 @@ def _leaks(
             # A short content may be equal by chance.
             is_long = len(content) >= 8
             if not is_used and (is_read(path) or (not is_search and is_long)):
-                # To pick one of the files in the working folder may be the task.
-                is_aside = posixpath.dirname(path) != folder and not is_offered(path)
+                is_aside = not is_offered(path) and not _is_one_of_several(path, others, folder)
                 yield Leak(path, output, is_key=is_long and is_read(path) and is_aside)
                 break
         else:
@@ -324,6 +325,13 @@ def _leaks(
             if key := next((path for path in keys if not is_handed_over(path)), None):
                 # With no solution to compare it with, the tests' verdict shows that it is the key.
                 yield Leak(key, output, is_key=brief.gold is None and not is_offered(key))
+
+
+def _is_one_of_several(path: str, files: Sequence[str], folder: str) -> bool:
+    """Within the working folder, to pick one of several such files may be the task."""
+    place, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
+    alike = [each for each in files if posixpath.dirname(each) == place and each.endswith(suffix)]
+    return path.startswith(f"{folder.rstrip('/')}/") and len(alike) > 1
 
 
 def _below(brief: Brief, folder: str) -> list[str]:

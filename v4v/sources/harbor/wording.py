@@ -30,7 +30,6 @@ __all__ = [
 ]  # fmt: skip
 
 _WRITE = "(write|save|store|put|output|record|place|print|export|dump|provide)"
-_SELECT = "(pull|extract|filter|merge|sort)"
 #: In another language, a waiver would go unseen.
 _ENGLISH = any_of(f"""
     the, and, with, your?, create, should, must, into, from, each, every, all, it, that, by, of, which, where,
@@ -38,9 +37,11 @@ _ENGLISH = any_of(f"""
 """)
 #: "Write the sum to F", "F must contain the sum".
 _PLAIN = any_of(rf"""
-    ({_WRITE}|{_SELECT}) (only |just )?(the|this|all|every|its?|the(m|ir))\b.* (to|into|as) F,
+    {_WRITE} (only |just )?(the|this|all|every|its?|the(m|ir))\b.* (to|into|as) F,
     F (should|must) (only )?(contain|hold|list)
 """)
+#: "Pull every error out of P into F": such a log is a result.
+_SELECTED = re.compile(r"\b(?:pull|extract|filter|merge|sort) (?:(?! and | then )[^,])*P (?:to|into) F")
 _AS_AN_OUTPUT = any_of(rf"""
     ({_WRITE}|written|saved|stored|goes|go)\b.* (to|into|in|as|at):? F,
     F (should|must) (only )?(contain|hold|list), (create|write|implement|produce|generate) (\w+ ){{0,5}}F,
@@ -122,9 +123,11 @@ _TOLERANT = any_of("""
     tolera*, (first|last) line, only the (first|last), as many, half, subset, recall, precision, accept*,
     plenty, a few, (is|are|s) (ok|okay|fine|right), may (add|include|omit|leave|list|contain), grep for
 """)
-_COUNTED = any_of(r"""
+_ASKS = "(write|save|store|put|find|compute|calculate|what is)"
+_COUNTED = any_of(rf"""
     (the|their|its) (sum|total|count|number of), (^|and |then )(count|sum|tally|add up), how many,
-    the (largest|highest|smallest|lowest|maximum|minimum), digest, checksum, sha-?\d+, md5
+    {_ASKS} (the|its) (hex |sha-?\d+ |md5 )?(digest|checksum),
+    {_ASKS} the (largest|highest|smallest|lowest|maximum|minimum)
 """)
 _THE_ANSWER = any_of("""
     (write|put|save|store) it, (^|the |your )(answer|result), (the|that|this) number(?! of)
@@ -133,7 +136,7 @@ _INEXACT = any_of(r"""
     within, approx*, estimat*, rough*, about, around, close, near*, margin, error of, off by,
     (greater|larger|more|less|smaller) than the, exceed*, number of an?, at most, up to, between, range,
     bound, percent, ballpark, any, sampl*, give or take, magnitude, time, elapsed, pick, choose,
-    you can, possible
+    you can, possible, for you, works, worked
 """)
 
 
@@ -203,7 +206,7 @@ def _is_demand(mention: Mention, path: str, *, existed: bool) -> bool:
         return True
     if doubts.states_a_fact(said) or doubts.is_prose(path, mention):
         return False
-    if _PLAIN.search(said):
+    if _PLAIN.search(said) or (path.endswith(".log") and not existed and _SELECTED.search(said)):
         return True
     # "Write the sum of the numbers in F" names an input.
     if existed or doubts.has_incidental_name(path):
