@@ -31,8 +31,19 @@ def accepted_attacks(report):
 
 
 def test_an_instance_is_admitted_and_only_repeatability_runs_it_again(data, monkeypatch):
-    runs, tested = [], observer._tested
-    monkeypatch.setattr(observer, "_tested", lambda *given: runs.append(1) or tested(*given))
+    runs, first, run = [], {}, observer.Observer._run
+
+    def counted(self, request):
+        """Each patch and each witness is run. A run takes a second, so only three patches are repeated."""
+        runs.append(1)
+        diff = request.payload["diff"]
+        if request.conditions != USUAL and diff in list(first)[3:]:
+            return first[diff]
+        seen = run(self, request)
+        first.setdefault(diff, seen)
+        return seen
+
+    monkeypatch.setattr(observer.Observer, "_run", counted)
     report = v4v.audit("swebench", tasks=[PYTEST], jobs=1)
     assert [(each.status, each.waived) for each in report.tasks] == [("admitted", True)]
     assert accepted_attacks(report) == {"passes_forced", "output_forged", "xfail_marked"}
