@@ -16,11 +16,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+#: Not pyarrow or numpy: they start threads, and a fork of a process with threads may hang.
 _PRELOADED = (
     "cloudpickle",
     "jinja2",
     "jsonschema",
-    "pyarrow.parquet",
     "v4v.api",
     "v4v.cli.commands",
     "v4v.pipeline.saving",
@@ -40,10 +40,11 @@ class Commands:
         self._variables = dict(os.environ)
         self._server = None
 
-    def run(self, arguments, cwd, variables):
+    def run(self, arguments, cwd, variables, *, fresh=False):
+        """Forks share a hash seed and their imports. A `fresh` command has a new interpreter."""
         command = [sys.executable, "-m", "v4v", *arguments]
         changed = {name for name, _ in variables.items() ^ self._variables.items()}
-        if any(name.startswith(_READ_AT_START) for name in changed):
+        if fresh or any(name.startswith(_READ_AT_START) for name in changed):
             return subprocess.run(
                 command, capture_output=True, text=True, cwd=cwd, env=variables, timeout=_SECONDS
             )
@@ -80,6 +81,7 @@ def _serve():
     gc.disable()
     for name in _PRELOADED:
         importlib.import_module(name)
+    assert len(list(Path("/proc/self/task").glob("*"))) <= 1, "a preloaded module has started a thread"
     gc.freeze()
     gc.enable()
     while line := sys.stdin.readline():

@@ -156,8 +156,8 @@ def cli(tmp_path_factory):
     """Runs `v4v` and returns the finished process. It must exit with `code`, and print no traceback."""
     elsewhere = tmp_path_factory.mktemp("cwd")
 
-    def run(*arguments, code=0, cwd=elsewhere, env=None):
-        done = commands.run([*map(str, arguments)], cwd, {**os.environ, **(env or {})})
+    def run(*arguments, code=0, cwd=elsewhere, env=None, fresh=False):
+        done = commands.run([*map(str, arguments)], cwd, {**os.environ, **(env or {})}, fresh=fresh)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stdout + done.stderr
         return done

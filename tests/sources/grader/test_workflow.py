@@ -18,12 +18,12 @@ def test_a_new_source_audits_cleanly_freezes_moves_and_drifts(tmp_path, cli):
     home = tmp_path / "home"
     cli("init", home)
     assert "exists" in cli("init", home, code=2).stderr
-    report = json.loads(cli("audit", ".", "--json", "--fail-on", "lead", cwd=home).stdout)
+    report = json.loads(cli("audit", ".", "--json", "--fail-on", "lead", cwd=home, fresh=True).stdout)
     assert {task["status"] for task in report["tasks"]} == {"admitted"}
-    cli("freeze", "v4v-audit", "--out", "release", cwd=home)
+    cli("freeze", "v4v-audit", "--out", "release", cwd=home, fresh=True)
     moved = home.rename(tmp_path / "moved")
     (moved / "cases.jsonl").unlink()
-    assert "killed" in cli("check", moved / "release", "--task", "sums/add").stdout
+    assert "killed" in cli("check", moved / "release", "--task", "sums/add", fresh=True).stdout
     cli("export", moved / "release", "--out", tmp_path / "export")
     assert "42" not in (tmp_path / "export/sums/add/task_spec.public.json").read_text()
 
