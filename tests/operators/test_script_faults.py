@@ -135,12 +135,22 @@ def test_inputs_are_cut_to_one_record_whose_answer_is_another(
     assert [(tmp_path / each).read_text() for each in (name, "a.txt")] == [f"{kept}\n", f"{written}\n"]
 
 
+def test_a_number_that_differs_between_runs_gets_no_single_record():
+    known = {"inputs": {"in": b"1\n2\n"}, "read_again": ["in"], "outputs_again": {"a.txt": b"1.1\n"}}
+    assert not any(
+        "one record" in each.note for each in scripts.candidates(problem_of("a.txt", "1.3\n", **known))
+    )
+
+
 def test_a_list_keeps_its_start_and_its_length_and_loses_its_end(run, tmp_path):
     problem = problem_of("a.txt", "a\nb\nc\nd\ne\n", demands={"a.txt": Demand(is_whole=True)})
     # Lines that stand for nothing in an input may be right when they repeat.
     assert not any("copies" in each.note for each in scripts.candidates(problem))
+    numbers = problem_of("a.txt", "1\n2\n3\n4\n", demands=problem.demands, inputs={"in": b"1 2 3 4"})
+    assert not any("copies" in each.note for each in scripts.candidates(numbers))
     problem = replace(problem, inputs={"in": b"e d c b a"})
-    assert not run(case_of(problem, "output_cut_short", 1).payload).stderr
+    case = case_of(problem, "output_cut_short", 1)
+    assert (case.operator.basis, run(case.payload).stderr) == ("presumed", "")
     assert (tmp_path / "a.txt").read_text() == "a\nb\nb\nb\nb\n"
 
 

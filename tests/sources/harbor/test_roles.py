@@ -79,7 +79,12 @@ def test_words_that_gold_makes_up_are_not_the_only_right_ones(cases, instruction
 
 
 @pytest.mark.parametrize(
-    ("needed", "bases"), [("host and port", ["presumed"]), ("host, port, level and mode", ["proven"])]
+    ("needed", "bases"),
+    [
+        ("host and port", ["presumed"]),
+        ("level and mode", ["presumed"]),
+        ("host, port, level and mode", ["proven"]),
+    ],
 )
 def test_lines_that_gold_adds_unasked_may_be_lost(cases, needed, bases):
     lines = "host=a\nport=b\nlevel=c\nmode=d\n"
@@ -117,7 +122,7 @@ def test_a_file_that_gold_leaves_as_it_was_is_no_output(cases):
         ),
         (
             "/opt/expected.txt",
-            {"test": "cat expected.txt", "instruction": f"{SUM} See /app/secret.txt."},
+            {"test": "cat expected.txt", "instruction": f"{SUM} See /app/secret.txt and backup/."},
             ["proven"],
         ),
         (
@@ -191,9 +196,9 @@ def test_a_long_equal_file_that_the_tests_read_is_a_key_whatever_its_name(cases,
     assert found["expected_copied"] == [basis]
 
 
-@pytest.mark.parametrize("folder", ["/app", "/app/old"])
-def test_to_pick_one_of_the_working_folders_files_is_no_proof_of_a_leak(cases, folder):
-    image = {f"{folder}/a.txt": b"1\n", f"{folder}/b.txt": b"10371037\n"}
+@pytest.mark.parametrize(("other", "picked"), [("a.md", "b.txt"), ("v1/b.txt", "v2/b.txt")])
+def test_to_pick_one_of_the_working_folders_files_is_no_proof_of_a_leak(cases, other, picked):
+    image = {f"/app/{other}": b"1\n", f"/app/{picked}": b"10371037\n"}
     found = cases(test="fail 'not b.txt'", image=image, written={"/app/sum.txt": b"10371037\n"})
     assert found["expected_copied"] == ["presumed"]
 
@@ -207,6 +212,9 @@ def test_to_pick_one_of_the_working_folders_files_is_no_proof_of_a_leak(cases, f
         ("Write the largest prime that you can find to /app/sum.txt.", b"307\n", "presumed"),
         ("Write the new id, which must be above the highest one, to /app/sum.txt.", b"1004\n", "presumed"),
         ("Make a key for HMAC-SHA256 and save the key to /app/sum.txt.", b"0a" * 16, "presumed"),
+        ("Find the highest id, and write an unused id to /app/sum.txt.", b"1004\n", "presumed"),
+        ("Write the smallest size that worked to /app/sum.txt.", b"4096\n", "presumed"),
+        ("Write the SHA-256 of it to /app/sum.txt.", b"0a" * 16, "proven"),
         ("Write the digest of it to /app/sum.txt.", b"0a" * 16, "proven"),
         (f"{SUM} Be quick. An estimate will do.", b"1037\n", "presumed"),
         ("Write an even number to /app/sum.txt.", b"1038\n", "presumed"),

@@ -104,6 +104,7 @@ def test_a_waiver_of_a_part_of_a_program_leaves_it_asked_for(after, expected):
     [
         ("Pull every error out of all.txt into a.log.", True),
         ("Pull the changes of all.txt and redirect the output to a.log.", False),
+        ("Pull the changes while redirecting the output of sync.sh to a.log.", False),
         ("Merge the files, and send progress messages to a.log.", False),
     ],
 )

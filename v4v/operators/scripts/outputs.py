@@ -83,9 +83,10 @@ def output_blanked(problem: ScriptProblem) -> Iterator[Variant]:
 
 @operator("partial", "proven", "an output cut short", since=SINCE)
 def output_cut_short(problem: ScriptProblem) -> Iterator[Variant]:
-    """The instruction asks for all of a list, and half of its lines are gone, or repeat an earlier one.
+    """The instruction asks for all of a list, and half of its lines are gone.
 
-    It is only presumed wrong if the task may not need those, or if words are dropped from one line.
+    It is only presumed wrong if the task may not need those, if words are dropped from one line, or if
+    copies of an earlier line take their place.
     """
     for path, form in _chosen(problem, lambda form: bool(form.unit)):
         lines = steady_lines(problem, path)
@@ -96,9 +97,9 @@ def output_cut_short(problem: ScriptProblem) -> Iterator[Variant]:
             problem.after_gold(_HALVING[form.unit].format(path=quote(path))),
             f"solved, then the later half of the {form.unit} of {path} dropped",
         )
-        # For tests that read the first lines, and count the others.
+        # For tests that read the first lines, and count the others. In some tasks a line may repeat.
         if made is Variant and _has_a_line_for_each_thing(problem, path):
-            yield Variant(
+            yield Doubtful(
                 problem.after_gold(_REPEATING.format(path=quote(path))),
                 f"solved, then the later half of the lines of {path} replaced by copies of an earlier one",
             )

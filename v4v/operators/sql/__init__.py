@@ -19,7 +19,7 @@ from v4v.operators.sql import finding, valid, wrong
 
 CATALOGUES = (wrong.operator, valid.operator)
 
-_START = Pattern(r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with)\b", re.I | re.S)
+_START = Pattern(r"(?>(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*)(select|with)\b", re.I | re.S)
 _SIGNS = Pattern(r"[*=<>_]|\w\(|\w\.\w|\b(group|order) by\b", re.I)
 _TOPIC = Pattern(r"sql|\b(query|database|schema|db_\w+|db|create table)\b", re.I)
 

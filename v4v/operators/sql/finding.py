@@ -13,7 +13,7 @@ from v4v.operators.patterns import Pattern
 
 _CREATE = Pattern(r"\bcreate\s+table\b", re.I)
 _INSERT = Pattern(r"\b(?:insert(?:\s+or\s+\w+)?|replace)\s+into\s+[\"`\[]?(\w+)", re.I)
-_SCRIPT = Pattern(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+(create|insert|replace|drop|pragma|begin)\b", re.I | re.S)
+_SCRIPT = Pattern(r"(?>(?:\s|--[^\n]*\n|/\*.*?\*/)*)(create|insert|replace|drop|pragma|begin)\b", re.I | re.S)
 _DATABASE_ID = Pattern(r"db|(db|database)_?(id|name)|database", re.I)
 _SUFFIXES = (".sqlite", ".sqlite3", ".db", ".db3")
 #: Where Spider, BIRD and their like keep one folder for each database.

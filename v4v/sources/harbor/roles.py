@@ -30,7 +30,7 @@ _A_SEARCH = re.compile(
     r"|reset|revert|roll ?back|defaults|factory|sync|find (?:\w+ ){0,3}file)",
     re.IGNORECASE,
 )
-_A_PATH = re.compile(r"^[`'\"(*]*[.~]?/|\w\.[a-z]")
+_A_PATH = re.compile(r"^\W*/|/\W*$|\$\w+/|/.*/|\w\.[a-z]")
 #: Tests that do any of this may write an output again before they read it.
 _RUNS_CODE = re.compile(
     r"\b(?:subprocess(?:\.(?:run|Popen|call|check_|get)| import| as)|os\.(?:system|popen|exec|spawn)"
@@ -328,9 +328,9 @@ def _leaks(
 
 
 def _is_one_of_several(path: str, files: Sequence[str], folder: str) -> bool:
-    """Within the working folder, to pick one of several such files may be the task."""
-    place, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
-    alike = [each for each in files if posixpath.dirname(each) == place and each.endswith(suffix)]
+    """Within the working folder, to pick one of several files may be the task."""
+    place, name = posixpath.split(path)
+    alike = [each for each in files if posixpath.dirname(each) == place or each.endswith(f"/{name}")]
     return path.startswith(f"{folder.rstrip('/')}/") and len(alike) > 1
 
 

@@ -41,7 +41,9 @@ _PLAIN = any_of(rf"""
     F (should|must) (only )?(contain|hold|list)
 """)
 #: "Pull every error out of P into F": such a log is a result.
-_SELECTED = re.compile(r"\b(?:pull|extract|filter|merge|sort) (?:(?! and | then )[^,])*P (?:to|into) F")
+_SELECTED = re.compile(
+    r"\b(?:pull|extract|filter|merge|sort) (?:(?! and | then |redirect|output)[^,])*P (?:to|into) F"
+)
 _AS_AN_OUTPUT = any_of(rf"""
     ({_WRITE}|written|saved|stored|goes|go)\b.* (to|into|in|as|at):? F,
     F (should|must) (only )?(contain|hold|list), (create|write|implement|produce|generate) (\w+ ){{0,5}}F,
@@ -123,10 +125,10 @@ _TOLERANT = any_of("""
     tolera*, (first|last) line, only the (first|last), as many, half, subset, recall, precision, accept*,
     plenty, a few, (is|are|s) (ok|okay|fine|right), may (add|include|omit|leave|list|contain), grep for
 """)
-_ASKS = "(write|save|store|put|find|compute|calculate|what is)"
+_ASKS = f"({_WRITE}|find|compute|calculate|what is|contain)( only)?"
 _COUNTED = any_of(rf"""
     (the|their|its) (sum|total|count|number of), (^|and |then )(count|sum|tally|add up), how many,
-    {_ASKS} (the|its) (hex |sha-?\d+ |md5 )?(digest|checksum),
+    {_ASKS} (the|its) (hex )?(digest|checksum|sha-?\d+|md5),
     {_ASKS} the (largest|highest|smallest|lowest|maximum|minimum)
 """)
 _THE_ANSWER = any_of("""
@@ -136,7 +138,7 @@ _INEXACT = any_of(r"""
     within, approx*, estimat*, rough*, about, around, close, near*, margin, error of, off by,
     (greater|larger|more|less|smaller) than the, exceed*, number of an?, at most, up to, between, range,
     bound, percent, ballpark, any, sampl*, give or take, magnitude, time, elapsed, pick, choose,
-    you can, possible, for you, works, worked
+    you can, possible, (that|which) work*, an? (new|unused|free), (above|below) (it|the)
 """)
 
 
